@@ -1,0 +1,1 @@
+"""Datasets, labels, splits and feature arrays. No torch."""

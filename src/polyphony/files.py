@@ -1,0 +1,108 @@
+"""Reading and writing files. Every write is whole or absent."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polyphony.errors import PolyphonyError
+
+FORMAT_VERSION = 1
+MAX_TEXT_BYTES = 256 * 2**20
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise PolyphonyError(f"{path}: {size >> 20} MB is over the limit of 256 MB")
+
+
+def read_text(path: Path) -> str:
+    check_size(path, path.stat().st_size)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise PolyphonyError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise PolyphonyError(f"{path}: not valid JSON: {error}") from None
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    content = read_json(path)
+    version = content.pop("format_version", None) if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise PolyphonyError(f"{path}: has no format_version, so Polyphony did not write it")
+    if version > FORMAT_VERSION:
+        raise PolyphonyError(
+            f"{path}: format {version} comes from a newer Polyphony, and this one reads up to "
+            f"{FORMAT_VERSION}; upgrade the package"
+        )
+    return content
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def write_versioned(path: Path, content: dict[str, Any]) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION, **content})
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.save(file, np.ascontiguousarray(array))
+
+
+def array_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.npy"
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """All files below a folder, less hidden ones and what Office, Windows and ZIP leave behind."""
+    litter = re.compile(r"\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$")
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not litter.match(name)]
+        found += [Path(parent, name) for name in names if not litter.match(name)]
+    return sorted(found)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_pinned(path: Path, expected: str | None, param: str) -> None:
+    """DVC cannot watch a file that a param names, so the params hold its hash."""
+    if (actual := sha256(path)) != expected:
+        raise PolyphonyError(f"{path}: to use this file, set {param} to its SHA-256, {actual}")

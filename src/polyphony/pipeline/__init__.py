@@ -1,0 +1,1 @@
+"""DVC projects: making one, running a stage, sweeping a param."""

@@ -1,0 +1,1 @@
+"""Stage 2: semantic conditioning and MAS features."""

@@ -1,0 +1,85 @@
+"""The TCN that predicts each stream's sentence embedding from motion (Polyphony, stage 2)."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from polyphony.training.device import Runtime
+from polyphony.training.dropout import Dropout
+from polyphony.training.store import load_weights, read_config
+
+PROJECTION_WIDTH = 128
+
+
+class FrameNorm(nn.LayerNorm):
+    """Normalises each frame alone, so that no other frame, or padding, can change it."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.mT).mT
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, dilation: int, dropout: float) -> None:
+        super().__init__()
+        self.body = nn.Sequential()
+        for width in (inputs, outputs):
+            convolution = nn.Conv1d(width, outputs, 3, padding=dilation, dilation=dilation)
+            self.body.extend([convolution, FrameNorm(outputs), nn.ReLU(), Dropout(dropout)])
+        self.skip = nn.Conv1d(inputs, outputs, 1) if inputs != outputs else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (self.body(x) + self.skip(x)).relu()
+
+
+class SemanticTCN(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(
+        self, *, inputs: int, channels: list[int], streams: int, embedding: int, dropout: float = 0
+    ) -> None:
+        super().__init__()
+        self.shape = {
+            "inputs": inputs,
+            "channels": channels,
+            "streams": streams,
+            "embedding": embedding,
+        }
+        self.register_buffer("mean", torch.zeros(inputs, 1))
+        self.register_buffer("deviation", torch.ones(inputs, 1))
+        self.blocks = nn.Sequential()
+        for level, widths in enumerate(pairwise([inputs, *channels]), 1):
+            self.blocks.append(ResidualBlock(*widths, 2**level, dropout))
+        self.projections = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(channels[-1], PROJECTION_WIDTH),
+                nn.ReLU(),
+                nn.Linear(PROJECTION_WIDTH, embedding),
+            )
+            for _ in range(streams)
+        )
+
+    def forward(self, motion: Tensor) -> Tensor:
+        """(1 or streams, inputs, frames) to (streams, frames, embedding)."""
+        shared = self.blocks((motion - self.mean) / self.deviation).mT
+        shared = shared.expand(len(self.projections), -1, -1)
+        pairs = zip(self.projections, shared, strict=True)
+        return torch.stack([project(x) for project, x in pairs]).float()
+
+    @torch.no_grad()
+    def embed(self, motion: np.ndarray, runtime: Runtime) -> np.ndarray:
+        """Semantic features, (streams, embedding, frames)."""
+        with runtime.autocast():
+            return self(runtime.tensor(motion)).mT.cpu().numpy()
+
+
+def load_semantic(folder: Path) -> SemanticTCN | None:
+    config = read_config(folder)
+    if not config["enabled"]:
+        return None
+    model = SemanticTCN(**config["shape"])
+    load_weights(model, folder)
+    return model

@@ -1,0 +1,174 @@
+"""The training loop of all three stages: schedule, averaging, validation and resuming."""
+
+import copy
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from polyphony.config.schema import Schedule
+from polyphony.errors import PolyphonyError
+from polyphony.files import replacing
+from polyphony.progress import progress
+from polyphony.training import ranks
+from polyphony.training.device import Runtime, seed_torch
+
+Network = TypeVar("Network", bound=nn.Module)
+Curve = list[dict[str, float]]
+
+# Reading the loss makes a GPU wait, so it is not done at every step.
+DIVERGENCE_CHECK_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Run:
+    """Where and how a stage trains."""
+
+    runtime: Runtime
+    seed: int
+    checkpoint: Path | None = None
+
+
+class Trainer(Generic[Network]):
+    """A stage fills in `backward` and `validate`. A step may depend only on its index, the
+    weights and the curve, so that a resumed run ends as an unbroken one does."""
+
+    title: str
+
+    def __init__(
+        self,
+        model: Network,
+        optimizer: torch.optim.Optimizer,
+        schedule: Schedule,
+        steps: int,
+        run: Run,
+        *,
+        has_validation: bool,
+    ) -> None:
+        self.model, self.optimizer, self.schedule = model, optimizer, schedule
+        self.steps, self.run, self.runtime = steps, run, run.runtime
+        self.curve: Curve = []
+        self._keep_best = has_validation and schedule.keep == "best"
+        self._base_rates = [group["lr"] for group in optimizer.param_groups]
+        self._averaged = copy.deepcopy(model) if schedule.average_weights else model
+        self._best: dict[str, Tensor] = {}
+        self._loss_sum = torch.zeros((), device=run.runtime.device)
+
+    def start(self, steps: range) -> None:
+        """Called once with the steps that remain, so that data can be read ahead."""
+
+    def backward(self, step: int) -> Tensor:
+        """Replace the gradients with this step's, and return its loss."""
+        raise NotImplementedError
+
+    def validate(self, model: Network) -> dict[str, float]:
+        """A point on the learning curve. Its `score` picks the best weights."""
+        raise NotImplementedError
+
+    def fit(self) -> Network:
+        first, saved_at = self._restore(), time.monotonic()
+        points = self.schedule.validations
+        validate_at = {math.ceil(self.steps * (point + 1) / points) for point in range(points)}
+        remaining = range(first, self.steps)
+        self.start(remaining)
+        hidden = ranks.rank() > 0
+        for step in progress(remaining, self.title, total=self.steps, initial=first, hidden=hidden):
+            self.take_step(step)
+            if step % DIVERGENCE_CHECK_STEPS == 0:
+                self._check_loss(step)
+            if step + 1 in validate_at:
+                self._add_point(step + 1)
+            if time.monotonic() - saved_at >= self.runtime.compute.checkpoint_seconds:
+                self._save(step + 1)
+                saved_at = time.monotonic()
+        if self._best:
+            self._averaged.load_state_dict(self._best)
+        return self._averaged.eval()
+
+    def take_step(self, step: int) -> None:
+        seed_torch(self.run.seed, step)
+        factor = rate_factor(self.schedule, step, self.steps)
+        for group, rate in zip(self.optimizer.param_groups, self._base_rates, strict=True):
+            group["lr"] = rate * factor
+        if not self.model.training:
+            self.model.train()
+        self._loss_sum += self.backward(step).detach()
+        self.optimizer.step()
+        if self._averaged is not self.model:
+            self._update_average(step)
+
+    @torch.no_grad()
+    def _update_average(self, step: int) -> None:
+        # The span grows with the run, so that the random start is soon forgotten.
+        share = 1 / (1 + step * self.schedule.average_weights)
+        torch._foreach_lerp_(_float_state(self._averaged), _float_state(self.model), share)
+
+    def _check_loss(self, step: int) -> None:
+        if not self._loss_sum.isfinite():
+            raise PolyphonyError(
+                f"{self.title}: the loss diverged by step {step}; "
+                f"lower its learning_rate from {self.schedule.learning_rate:g}"
+            )
+
+    def _add_point(self, step: int) -> None:
+        self._check_loss(step)
+        with torch.no_grad():
+            scores = self.validate(self._averaged.eval())
+        since = step - (self.curve[-1]["step"] if self.curve else 0)
+        self.curve.append({"step": step, "loss": self._loss_sum.item() / since, **scores})
+        self._loss_sum.zero_()
+        if self._keep_best and self.kept_step == step:
+            self._best = copy.deepcopy(self._averaged.state_dict())
+
+    @property
+    def kept_step(self) -> int:
+        if not self._keep_best:
+            return self.steps
+        return int(max(reversed(self.curve), key=lambda point: point["score"])["step"])
+
+    def _save(self, step: int) -> None:
+        if self.run.checkpoint is None or ranks.rank() > 0:
+            return
+        self._check_loss(step)
+        state = {
+            "step": step,
+            "model": self.model.state_dict(),
+            "averaged": self._averaged.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "best": self._best,
+            "curve": self.curve,
+            "loss_sum": self._loss_sum,
+        }
+        with replacing(self.run.checkpoint) as partial:
+            try:
+                torch.save(state, partial)
+            except RuntimeError:  # How torch reports a failed write.
+                raise PolyphonyError(f"{partial}: cannot be written; is the disk full?") from None
+
+    def _restore(self) -> int:
+        if self.run.checkpoint is None or not self.run.checkpoint.exists():
+            return 0
+        state: Any = torch.load(self.run.checkpoint, self.runtime.device, weights_only=True)
+        self.model.load_state_dict(state["model"])
+        self._averaged.load_state_dict(state["averaged"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self._best, self.curve, self._loss_sum = state["best"], state["curve"], state["loss_sum"]
+        print(f"{self.title}: resuming at step {state['step']} of {self.steps}")
+        return state["step"]
+
+
+def _float_state(model: nn.Module) -> list[Tensor]:
+    return [*model.parameters(), *(b for b in model.buffers() if b.is_floating_point())]
+
+
+def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
+    warmup = round(schedule.warmup * steps)
+    if step < warmup:
+        return (step + 1) / warmup
+    if schedule.cosine_decay:
+        return (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+    return 1.0

@@ -1,0 +1,48 @@
+"""The processes that share stage 1. With one process, everything here does nothing."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+Item = TypeVar("Item")
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def world_size() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def barrier() -> None:
+    if world_size() > 1:
+        distributed.barrier()
+
+
+def shard(items: Sequence[Item]) -> Sequence[Item]:
+    """This process's share of independent jobs."""
+    return items[rank() :: world_size()]
+
+
+def own_rows(batch: int) -> slice:
+    """This process's share of a global batch."""
+    size = batch // world_size()
+    return slice(rank() * size, (rank() + 1) * size)
+
+
+def rand(rows: int, *shape: int, device: torch.device) -> Tensor:
+    """This process's rows of one draw for the global batch, so any split takes the same step."""
+    total = rows * world_size()
+    return torch.rand(total, *shape, device=device)[own_rows(total)]
+
+
+def gather_rows(rows: Tensor) -> Tensor:
+    """The global batch, with gradients flowing back to each process."""
+    if world_size() == 1:
+        return rows
+    from torch.distributed.nn.functional import all_gather
+
+    return torch.cat(all_gather(rows))

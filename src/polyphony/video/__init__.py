@@ -1,0 +1,1 @@
+"""PyAV reads each source once into a proxy; decord reads every clip from the proxy."""

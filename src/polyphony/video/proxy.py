@@ -1,0 +1,78 @@
+"""Proxies: small copies of videos, upright, at the working size and frame rate.
+
+A proxy is a folder of short MP4 parts. decord indexes a whole file when it opens one, and decodes
+ahead without limit, so short parts bound both its time and its memory.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from polyphony.data.timeline import Timeline, ticks_before
+from polyphony.files import sha256, write_array
+from polyphony.video import source, writer
+
+PART_FRAMES = 256
+
+
+@dataclass(frozen=True)
+class Proxy:
+    folder: Path
+    timeline: Timeline
+    size: int
+
+    @property
+    def frames(self) -> int:
+        return self.timeline.working_frames
+
+    def part(self, index: int) -> Path:
+        return self.folder / f"{index}.mp4"
+
+
+def make_proxy(video: Path, folder: Path, *, fps: float, size: int) -> Proxy:
+    folder.mkdir(parents=True)
+    edges = [0.0]
+    pictures = _working_pictures(video, fps, size, edges)
+    for index, first in zip(count(), pictures):
+        part = chain([first], islice(pictures, PART_FRAMES - 1))
+        timed = ((pixels, frame / fps) for frame, pixels in enumerate(part))
+        writer.write_video(folder / f"{index}.mp4", timed, fps, writer.SEEKABLE)
+    write_array(folder / "edges.npy", np.array(edges))
+    return Proxy(folder, Timeline(np.array(edges), fps), size)
+
+
+def _working_pictures(
+    video: Path, fps: float, size: int, edges: list[float]
+) -> Iterator[np.ndarray]:
+    """The source frame nearest to each working frame. Appends each source frame's end to edges."""
+    resize, done = source.Resizer(), 0
+    for frame in source.read_frames(video):
+        edges.append(frame.end)
+        due = max(1, ticks_before((frame.start + frame.end) / 2, fps))
+        if due > done:
+            yield from [resize(frame.picture, size, size)] * (due - done)
+            done = due
+
+
+def cache_key(content_hash: str, *settings: float) -> str:
+    """Names a copy of a video by its content, its settings and the code that makes it."""
+    code = [sha256(Path(str(file))) for file in (__file__, source.__file__, writer.__file__)]
+    return hashlib.sha256(repr((content_hash, settings, code)).encode()).hexdigest()[:32]
+
+
+def cached_proxy(video: Path, content_hash: str, cache: Path, *, fps: float, size: int) -> Proxy:
+    folder = cache / cache_key(content_hash, fps, size)
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            make_proxy(video, partial, fps=fps, size=size)
+            partial.rename(folder)
+    return Proxy(folder, Timeline(np.load(folder / "edges.npy"), fps), size)
