@@ -60,6 +60,12 @@ class Data(Section):
     """Name of the idle class."""
     time_unit: Literal["auto", "frames", "seconds", "milliseconds"] = "auto"
     """Unit of a table's start and end, where its header does not say."""
+    label_studio_fps: Positive | None = None
+    """The frameRate of a Label Studio project, which its export leaves out."""
+    overlaps: Literal["error", "later"] = "error"
+    """later: of two overlapping segments, the one that starts later takes over."""
+    skip_missing_videos: bool = False
+    """Ignore annotations of videos that the dataset does not have."""
     havid_view: Literal[0, 1, 2] = 0
     """In HA-ViD's own layout: the camera."""
     havid_labels: Literal["pt", "aa"] = "pt"
@@ -298,6 +304,7 @@ class SegmenterTraining(SequenceSchedule):
     """Points on the learning curve. Adaptive weighting reads the last 5."""
     validation_steps: Steps = 8
     """Sampling steps for the learning curve."""
+    gradient_clip: Positive | None = None
     losses: Losses = Losses()
     masks: Annotated[list[Mask], Field(min_length=1)] = [
         "none",

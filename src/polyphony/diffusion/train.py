@@ -97,9 +97,13 @@ class SegmenterTrainer(Trainer[Segmenter]):
         weights = self._floats(adaptive_weights(self.curve if adapts else [], self.model.streams))
         batches = [[self.runtime.tensor(array) for array in batch] for batch in next(self.batches)]
         if self.pads:
-            return self.replayed(weights, *batches[0])
-        self.optimizer.zero_grad()
-        return torch.stack([self._accumulate(weights, *batch) for batch in batches]).sum()
+            loss = self.replayed(weights, *batches[0])
+        else:
+            self.optimizer.zero_grad()
+            loss = torch.stack([self._accumulate(weights, *batch) for batch in batches]).sum()
+        if limit := self.config.gradient_clip:
+            torch.nn.utils.clip_grad_norm_(self.model.parameters(), limit, foreach=True)
+        return loss
 
     def _padded_backward(self, weights: Tensor, *batch: Tensor) -> Tensor:
         self.optimizer.zero_grad(set_to_none=False)  # A graph writes to fixed addresses.

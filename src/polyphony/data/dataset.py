@@ -1,0 +1,203 @@
+"""A user's dataset, read and checked. All that is wrong with it is gathered in `problems`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from polyphony.config.schema import Data
+from polyphony.data.actions import Sentences, describe
+from polyphony.data.classes import Classes, read_mapping, usual_spellings
+from polyphony.data.features import FeatureLayout, open_array
+from polyphony.data.layout import find_layout
+from polyphony.data.names import VideoNames, stream_name
+from polyphony.data.segments import FRAME_TOLERANCE, UNLABELLED, class_counts
+from polyphony.data.splits import Role, assign_roles
+from polyphony.data.streams import read_tracks
+from polyphony.data.timeline import Timeline
+from polyphony.data.tracks import Span, Track, to_frames
+from polyphony.errors import PolyphonyError, Problems, closest
+
+LABEL_STUDIO_DEFAULT_FPS = 24
+
+
+class Dataset:
+    """Making one reads all but the videos, which is quick. `align` then takes their timelines."""
+
+    def __init__(self, config: Data) -> None:
+        self.config, self.layout = config, find_layout(config)
+        self.problems = Problems()
+        self.notes: list[str] = []
+        self.streams: list[str] = []
+        self.tracks: dict[str, list[Track]] = {}
+        self.roles: dict[str, Role] = {}
+        self.sources: dict[str, list[Path]] = {}
+        self.timelines: Mapping[str, Timeline] = {}
+        self.labels: dict[str, np.ndarray] = {}
+        """By video: (streams, source frames)."""
+        self.classes: list[str] = []
+        """What the models learn. Test labels add nothing to it."""
+        self.all_classes = Classes()
+        """`classes`, then those that only test videos have."""
+        self.sentences: list[Sentences] = []
+
+        videos, found = VideoNames(self.layout.sources), (self.problems, self.notes)
+        with self.problems.collect():
+            self.streams, self.tracks = read_tracks(self.layout, videos, config, *found)
+            if self.tracks or not self.problems.messages:
+                self.roles = self._assign_roles(videos)
+        for name in self.roles or self.tracks:
+            with self.problems.collect():
+                self.sources[name] = self._files(name)
+        with self.problems.collect():
+            self._read_classes()
+
+    def _assign_roles(self, videos: VideoNames) -> dict[str, Role]:
+        # A video whose labels could not be read has been reported once already.
+        labelled = videos.names if self.problems.messages else self.tracks
+        roles = assign_roles(
+            labelled, videos, self.layout.bundles, self.config, self.problems, self.notes
+        )
+        if unused := [name for name in videos.names if name not in roles]:
+            shown = ", ".join(unused[:5]) + ", ..." * (len(unused) > 5)
+            self.notes.append(f"{len(unused)} videos have no labels or are in no split: {shown}")
+        return {name: role for name, role in roles.items() if name in self.tracks}
+
+    def _files(self, name: str) -> list[Path]:
+        paths = self.layout.sources[name]
+        if not self.layout.per_stream:
+            if len(paths) > 1:
+                raise PolyphonyError(f"{paths[0]} and {paths[1]} have the same name")
+            return paths
+        folders = {stream_name(path.relative_to(self.layout.root).parts[1]): path for path in paths}
+        tiers = [stream_name(self.config.streams.get(stream, stream)) for stream in self.streams]
+        if len(tiers) == len(paths) == 1:
+            return paths
+        if missing := [tier for tier in tiers if tier not in folders]:
+            raise PolyphonyError(f"{paths[0]}: there is no such file for stream {missing[0]}")
+        return [folders[tier] for tier in tiers]
+
+    def training_names(self) -> list[str]:
+        return [name for name, role in self.roles.items() if role != "test"]
+
+    def _read_classes(self) -> None:
+        mapped = [label for path in self.layout.mappings for label in read_mapping(path)]
+        spans = (s for name in self.training_names() for t in self.tracks[name] for s in t.spans)
+        self.all_classes = Classes(mapped or usual_spellings(span.label for span in spans))
+        if self._gaps_are_idle:
+            self.all_classes.add(self.config.idle)
+        self.classes = list(self.all_classes.names)
+        unknown: dict[str, Span] = {}
+        for span in (s for tracks in self.tracks.values() for t in tracks for s in t.spans):
+            if self.all_classes.find(span.label) is None:
+                unknown.setdefault(span.label, span)
+        for label, span in unknown.items():
+            self.all_classes.add(label)
+            hint = closest(label, self.classes)
+            if mapped:
+                self.problems.add(f"{span.where}: label {label!r} is not in mapping.txt{hint}")
+            elif self.roles:
+                self.notes.append(f"{span.where}: label {label!r} is in no training video{hint}")
+        self.sentences = describe(self.classes, self.layout.actions, self.notes)
+
+    @property
+    def _gaps_are_idle(self) -> bool:
+        gaps = self.config.gaps
+        return bool(self.layout.annotations) if gaps == "auto" else gaps == "idle"
+
+    def read_features(self) -> tuple[FeatureLayout, dict[str, Timeline]]:
+        """Check every feature file. Channels are the axis that the files have in common."""
+        shapes, timelines = {}, {}
+        for name, paths in self.sources.items():
+            with self.problems.collect():
+                shapes[name] = open_array(paths[0]).shape
+        if not shapes:
+            return FeatureLayout(0, False), {}
+        (rows, with_rows), (columns, with_columns) = (
+            Counter(axis).most_common(1)[0] for axis in zip(*shapes.values(), strict=True)
+        )
+        frames_first = with_columns > with_rows
+        if with_rows == with_columns:
+            first = next((name for name in self.training_names() if name in shapes), next(iter(shapes)))
+            length = max(span.stop for track in self.tracks[first] for span in track.spans)
+            frames_first = abs(rows - length) < abs(columns - length)
+        layout = FeatureLayout(columns if frames_first else rows, frames_first)
+        if frames_first:
+            self.notes.append("the features are [frames, channels], and are read transposed")
+        for name in shapes:
+            with self.problems.collect():
+                frames = layout.read(self.sources[name]).shape[-1]
+                timelines[name] = Timeline.regular(frames, self.config.feature_fps)
+        return layout, timelines
+
+    def align(self, timelines: Mapping[str, Timeline]) -> None:
+        """Fill `labels`, for the videos that could be read."""
+        self.timelines = timelines
+        with self.problems.collect():
+            self._time_label_studio_frames()
+        for name, timeline in timelines.items():
+            rows = []
+            for track in self.tracks[name]:
+                with self.problems.collect():
+                    rows.append(self._to_frames(track, timeline))
+            if len(rows) == len(self.streams):
+                self.labels[name] = np.stack(rows)
+        self._check_balance()
+
+    def _to_frames(self, track: Track, timeline: Timeline) -> np.ndarray:
+        labels = to_frames(
+            track,
+            timeline,
+            lambda span: self.all_classes.add(span.label),
+            self.notes,
+            later_wins=self.config.overlaps == "later",
+            margin=self.layout.margin,
+        )
+        if self._gaps_are_idle and not track.frames:
+            labels[labels == UNLABELLED] = self.all_classes.add(self.config.idle)
+        return labels
+
+    def _time_label_studio_frames(self) -> None:
+        """Label Studio counts frames at its project's rate, which may not be the video's."""
+        pairs = [
+            (track, timeline)
+            for name, timeline in self.timelines.items()
+            for track in self.tracks[name]
+            if any(span.unit == "label studio frames" for span in track.spans)
+        ]
+        if fps := self.config.label_studio_fps:
+            for track, _ in pairs:
+                track.spans = [
+                    span._replace(start=span.start / fps, stop=span.stop / fps, unit="seconds")
+                    for span in track.spans
+                ]
+        elif pairs and not any(_counts_own_frames(*pair) for pair in pairs):
+            raise PolyphonyError(
+                f"{pairs[0][0].where}: Label Studio does not export its frame rate. Set "
+                "data.label_studio_fps to the frameRate of the project's Video tag (24 if unset)"
+            )
+
+    def counts(self, role: Role) -> np.ndarray:
+        """Frames of each class, (streams, all classes)."""
+        labels = [rows for name, rows in self.labels.items() if self.roles.get(name) == role]
+        empty = np.empty((len(self.streams), 0), np.int16)
+        return class_counts([empty, *labels], len(self.all_classes.names))
+
+    def _check_balance(self) -> None:
+        if self.problems.messages:
+            return
+        counts = self.counts("train")
+        totals = zip(self.all_classes.names, counts.sum(0), strict=True)
+        if unseen := [label for label, frames in totals if not frames]:
+            self.notes.append(f"classes with no training frames: {', '.join(unseen)}")
+        for stream, row in zip(self.streams, counts, strict=True):
+            if not row.any():
+                self.problems.add(f"{self.config.path}: no training frame has a label for {stream}")
+
+
+def _counts_own_frames(track: Track, timeline: Timeline) -> bool:
+    """Whether the labels end with the video, or the video has Label Studio's default rate."""
+    ends_with_it = abs(max(span.stop for span in track.spans) - timeline.frames) <= FRAME_TOLERANCE
+    at_default = abs(timeline.seconds * LABEL_STUDIO_DEFAULT_FPS - timeline.frames)
+    return ends_with_it or at_default <= FRAME_TOLERANCE

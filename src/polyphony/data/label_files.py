@@ -1,0 +1,86 @@
+"""Label files in the field's own formats: a label per line, "start end label" rows, or MS-TCN's
+results, whose second line holds a label per word."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from polyphony.data.segments import MAX_FRAMES
+from polyphony.errors import PolyphonyError
+from polyphony.files import read_text
+
+RESULTS_HEADER = "### Frame level recognition"
+ROW = re.compile(r'"?(\d{1,18})(?:\.0)?"?[\s,;]+"?(\d{1,18})(?:\.0)?"?[\s,;]+"?([^\s,;].*?)"?[\s,;]*')
+LINES_ABOVE_ROWS = 8
+
+
+class Entry(NamedTuple):
+    label: str
+    start: int
+    stop: int
+    line: int
+
+
+class LabelFile(NamedTuple):
+    entries: list[Entry]
+    frames: int | None
+    """The video's length, if the file has a label for every frame."""
+
+
+def read_label_file(path: Path) -> LabelFile:
+    text = read_text(path)
+    if text.startswith(RESULTS_HEADER):
+        result = _per_frame(text.partition("\n")[2].replace("\n", " "), " ")
+    elif any(ROW.fullmatch(line.strip()) for line in text[:1000].split("\n", LINES_ABOVE_ROWS)[:LINES_ABOVE_ROWS]):
+        result = LabelFile(list(_rows(path, text)), None)
+    else:
+        result = _per_frame(text, "\n")
+    if not result.entries:
+        raise PolyphonyError(f"{path}: holds no labels")
+    last = max(result.entries, key=lambda entry: entry.stop)
+    if last.stop > MAX_FRAMES:
+        raise PolyphonyError(
+            f"{path}, line {last.line}: frame {last.stop - 1:,} is past the limit of {MAX_FRAMES:,}"
+        )
+    return result
+
+
+def _rows(path: Path, text: str) -> Iterator[Entry]:
+    begun = False
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if row := ROW.fullmatch(line):
+            begun, start, end = True, int(row[1]), int(row[2])
+            if end < start:
+                raise PolyphonyError(f"{path}, line {number}: ends at {end}, before its start")
+            yield Entry(row[3], start, end + 1, number)
+        elif (begun or re.match(r"-?\d", line)) and line.strip(",; \t") and line[0] != "#":
+            raise PolyphonyError(
+                f'{path}, line {number}: expected "start end label" in frames, not {line[:80]!r}'
+            )
+
+
+def _per_frame(text: str, separator: str) -> LabelFile:
+    entries, frame, line = [], 0, 1
+    for word, count in _repeats(text if text.endswith(separator) else text + separator, separator):
+        label = word.strip()
+        if label and not (label[0] == "#" and line == count == 1):
+            entries.append(Entry(label, frame, frame + count, line if separator == "\n" else 2))
+            frame += count
+        line += count
+    return LabelFile(entries, frame)
+
+
+def _repeats(text: str, separator: str) -> Iterator[tuple[str, int]]:
+    """Each run of one word, and its length, found by doubling and not word by word."""
+    position = 0
+    while position < len(text):
+        unit = text[position : text.index(separator, position) + 1]
+        start, blocks = position, [unit]
+        while text.startswith(blocks[-1], position):
+            position += len(blocks[-1])
+            blocks.append(blocks[-1] * 2)
+        for block in blocks[-2::-1]:
+            if text.startswith(block, position):
+                position += len(block)
+        yield unit, (position - start) // len(unit)

@@ -1,0 +1,71 @@
+"""Matching the names that people type: of videos, streams and classes."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from polyphony.errors import PolyphonyError
+
+LONE_STREAM = "action"
+HANDS = ("left", "right")
+VIDEO_SUFFIXES = frozenset(
+    re.findall(r"\S+", ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv")
+)
+
+
+def fold(name: str) -> str:
+    """What is left when letter case, Unicode form and the kind of space are ignored."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", fold(text))
+
+
+def stream_name(tier: str) -> str:
+    """A name that is safe as a folder and a metric key. `Left hand` and `LH` are `left`."""
+    name = "_".join(words(tier))
+    if hand := re.fullmatch(r"(?:hand_)?(?:(l|lh|left)|r|rh|right)(?:_?hand)?", name):
+        return HANDS[hand[1] is None]
+    return name or LONE_STREAM
+
+
+class VideoNames:
+    """Finds a video from a reference to it: its name, a file name, a path or a URL."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = dict.fromkeys(names)
+        self._by_ending: dict[str, list[str]] = defaultdict(list)
+        self._folders = {part for name in self.names for part in fold(name).split("/")[:-1]}
+        for name in self.names:
+            for ending in _endings(fold(name)):
+                self._by_ending[ending].append(name)
+
+    def find(self, reference: str, where: str) -> str | None:
+        path = reference.strip().replace("\\", "/")
+        stem, dot, suffix = path.rpartition(".")
+        if path not in self.names and (dot + suffix).lower() in {*VIDEO_SUFFIXES, ".txt", ".npy"}:
+            path = stem
+        if path in self.names:
+            return path
+        # Label Studio quotes its paths, and puts eight hex digits before an uploaded file's name.
+        uploaded = re.sub(r"^.*/upload/.*/[0-9a-f]{8}-|^.*\?d=", "", unquote(path))
+        for ending in (*_endings(fold(path)), *_endings(fold(uploaded))):
+            matches = self._by_ending.get(ending, [])
+            if len(matches) > 1:
+                raise PolyphonyError(f"{where}: {reference!r} could be {' or '.join(matches[:3])}")
+            if matches and self._agrees(matches[0], fold(unquote(path))):
+                return matches[0]
+        return None
+
+    def _agrees(self, name: str, path: str) -> bool:
+        """`day2/take` is not `day1/take` if the dataset has a folder `day2`."""
+        folder, own_folder = (text.rpartition("/")[0].rpartition("/")[2] for text in (path, fold(name)))
+        return folder == own_folder or folder not in self._folders
+
+
+def _endings(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -1,0 +1,102 @@
+"""Which videos train, validate and test. No label has a say in it."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal
+
+from polyphony.config.schema import Data
+from polyphony.data.names import VideoNames
+from polyphony.errors import PolyphonyError, Problems, closest
+from polyphony.files import read_text
+
+Role = Literal["train", "validation", "test"]
+BUNDLE = re.compile(r"(train|test)\.split(\d+)\.bundle", re.IGNORECASE)
+
+
+def split_numbers(bundles: list[Path], config: Data) -> list[int]:
+    """The dataset's own splits, or else the folds that would be made."""
+    own = {int(match[2]) for path in bundles if (match := BUNDLE.fullmatch(path.name))}
+    return sorted(own) or list(range(1, config.folds + 1))
+
+
+def assign_roles(
+    labelled: Collection[str],
+    videos: VideoNames,
+    bundles: list[Path],
+    config: Data,
+    problems: Problems,
+    notes: list[str],
+) -> dict[str, Role]:
+    if config.split not in (numbers := split_numbers(bundles, config)):
+        raise PolyphonyError(f"data.split is {config.split}, but there are only splits {numbers}")
+    if any(BUNDLE.fullmatch(path.name) for path in bundles):
+        train, test = (
+            _read_bundles(bundles, role, config.split, labelled, videos, problems)
+            for role in ("train", "test")
+        )
+        for name in sorted(train.keys() & test.keys()):
+            problems.add(f"{test[name]}: {name!r} is also in {train.pop(name)}")
+    else:
+        groups = _shuffled_groups(labelled, config)
+        if len(groups) < max(2, config.split):
+            raise PolyphonyError(
+                f"{config.path}: split {config.split} needs at least {max(2, config.split)} "
+                f"labelled videos or groups, and there are {len(groups)}"
+            )
+        test = {name: "" for group in groups[config.split - 1 :: config.folds] for name in group}
+        train = {name: "" for name in labelled if name not in test}
+        how = "group" if config.group else "video; set data.group to keep each person on one side"
+        notes.append(f"no splits/, so fold {config.split} of {config.folds} is made up, by {how}")
+    if not (train and test):
+        raise PolyphonyError(f"{config.path}: split {config.split} lacks training or test videos")
+    roles: dict[str, Role] = dict.fromkeys(train, "train")
+    roles.update(dict.fromkeys(_hold_out(train, config), "validation"))
+    roles.update(dict.fromkeys(test, "test"))
+    return dict(sorted(roles.items()))
+
+
+def _read_bundles(
+    bundles: list[Path],
+    role: str,
+    split: int,
+    labelled: Collection[str],
+    videos: VideoNames,
+    problems: Problems,
+) -> dict[str, str]:
+    """Each listed video, and where it is listed."""
+    listed = {}
+    for path in (path for path in bundles if path.name.lower() == f"{role}.split{split}.bundle"):
+        for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+            where = f"{path}, line {number}"
+            name = videos.find(line, where) if line else None
+            if name is not None and name in labelled:
+                listed[name] = where
+            elif name is not None:
+                problems.add(f"{where}: video {name!r} has no labels")
+            elif line and line[0] != "#":
+                problems.add(f"{where}: no video {line!r}{closest(line, videos.names)}")
+    return listed
+
+
+def _shuffled_groups(names: Collection[str], config: Data) -> list[list[str]]:
+    """In an order that depends on the names alone, so that `seed` never changes a split."""
+    groups = defaultdict(list)
+    for name in sorted(names):
+        match = re.search(config.group or "(?s).+", name)
+        if not match:
+            raise PolyphonyError(f"data.group {config.group!r} finds nothing in {name!r}")
+        groups[match.groups() or match[0]].append(name)
+    order = sorted(groups, key=lambda key: hashlib.sha256(repr(key).encode()).digest())
+    return [groups[key] for key in order]
+
+
+def _hold_out(train: Collection[str], config: Data) -> list[str]:
+    """Whole groups, for as long as each brings the count nearer to the share that is wanted."""
+    held: list[str] = []
+    for group in _shuffled_groups(train, config)[:-1]:
+        if len(held) + len(group) / 2 < config.validation * len(train):
+            held += group
+    return held
