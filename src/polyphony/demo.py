@@ -88,7 +88,9 @@ def _film(script: list[list[Action]], random: np.random.Generator) -> Iterator[n
     for x, y, shade in random.integers((WIDTH, HEIGHT, 60), size=(6, 3)).tolist():
         ImageDraw.Draw(table).rectangle((x, y, x + 18, y + 10), (50 + shade,) * 3)
     skin = tuple(round(value) for value in np.array((240, 190, 165)) * random.uniform(0.7, 1))
-    paths = [_path(actions, side, random) for actions, side in zip(script, (0.26, 0.74), strict=True)]
+    paths = [
+        _path(actions, side, random) for actions, side in zip(script, (0.26, 0.74), strict=True)
+    ]
     labels = [[label for label, frames in actions for _ in range(frames)] for actions in script]
     for frame in range(len(labels[0])):
         picture = table.copy()

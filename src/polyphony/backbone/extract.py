@@ -27,7 +27,11 @@ def extract(
     model: ADHViT, proxy: Proxy, stride: int, runtime: Runtime, *, show_progress: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Motion (features, frames) and logits (streams, classes, frames), from centred windows."""
-    streams, classes, width = model.shape["streams"], model.shape["classes"], model.trunk.num_features
+    streams, classes, width = (
+        model.shape["streams"],
+        model.shape["classes"],
+        model.trunk.num_features,
+    )
     centres = np.unique(np.append(np.arange(0, proxy.frames, stride), proxy.frames - 1))
     offsets = window(model.config.frames)
     # Each part of the proxy is decoded once, and each window runs as soon as its end has arrived.

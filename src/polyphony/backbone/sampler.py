@@ -31,7 +31,12 @@ class ClipPool:
     """The clips of one stream, in an endless order that depends only on the seed."""
 
     def __init__(
-        self, labels: list[np.ndarray], stream: int, config: BackboneTraining, frames: int, seed: int
+        self,
+        labels: list[np.ndarray],
+        stream: int,
+        config: BackboneTraining,
+        frames: int,
+        seed: int,
     ) -> None:
         self.labels, self.stream, self.config = labels, stream, config
         self.frames, self.seed = frames, seed

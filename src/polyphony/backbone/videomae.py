@@ -90,7 +90,9 @@ class VideoMAE(nn.Module):
     def forward(self, clips: Tensor) -> Tensor:
         """(clips, frames, 3, pixels, pixels), normalised, to (clips, num_features)."""
         count, (times, grid, _, width) = len(clips), self.positions.shape
-        tubelets = clips.reshape(count, times, TUBELET_FRAMES, 3, grid, self.patch, grid, self.patch)
+        tubelets = clips.reshape(
+            count, times, TUBELET_FRAMES, 3, grid, self.patch, grid, self.patch
+        )
         tubelets = tubelets.permute(0, 1, 4, 6, 3, 2, 5, 7).reshape(count, times, grid**2, -1)
         tokens = self.patch_embed(tubelets)
         tokens = tokens + self.positions.flatten(1, 2).to(tokens.dtype)

@@ -11,7 +11,8 @@ from polyphony.backbone.model import ADHViT
 from polyphony.backbone.videomae import TUBELET_FRAMES, resize_positions, sinusoids
 from polyphony.errors import PolyphonyError
 from polyphony.files import check_pinned, sha256
-from polyphony.training.pretrained import downloading, read_foreign_checkpoint
+from polyphony.hub import download
+from polyphony.training.foreign import read_foreign_checkpoint
 
 
 def load_pretrained(model: ADHViT, source: str, revision: str | None) -> str | None:
@@ -19,7 +20,7 @@ def load_pretrained(model: ADHViT, source: str, revision: str | None) -> str | N
     if source == "random":
         return None
     if source.startswith("timm/"):
-        path = _download(source, "model.safetensors", revision)
+        path = download(source, "model.safetensors", revision, "backbone.weights")
         state = _inflate(model, source, path)
     else:
         path = _official_file(source, revision)
@@ -27,13 +28,6 @@ def load_pretrained(model: ADHViT, source: str, revision: str | None) -> str | N
         state["positions"] = model.trunk.positions
     _load_trunk(model, state, source)
     return sha256(path)
-
-
-def _download(repository: str, file: str, revision: str | None) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    with downloading(f"{repository}/{file}", "backbone.weights"):
-        return Path(hf_hub_download(repository, file, revision=revision))
 
 
 def _official_file(source: str, revision: str | None) -> Path:
@@ -44,7 +38,7 @@ def _official_file(source: str, revision: str | None) -> Path:
     if path.is_absolute() or source.startswith(".") or source.count("/") < 2:
         raise PolyphonyError(f"backbone.weights: no such file: {source}")
     owner, repository, file = source.split("/", 2)
-    return _download(f"{owner}/{repository}", file, revision)
+    return download(f"{owner}/{repository}", file, revision, "backbone.weights")
 
 
 def _inflate(model: ADHViT, source: str, path: Path) -> dict[str, Tensor]:
@@ -69,10 +63,11 @@ def _inflate(model: ADHViT, source: str, path: Path) -> dict[str, Tensor]:
     kernel = state["patch_embed.proj.weight"]
     state["patch_embed.proj.weight"] = torch.stack([kernel / TUBELET_FRAMES] * TUBELET_FRAMES, 2)
     import os
+
     if os.environ.get("KERNEL") == "one":
-        state["patch_embed.proj.weight"] = torch.stack([kernel, 0*kernel], 2)
+        state["patch_embed.proj.weight"] = torch.stack([kernel, 0 * kernel], 2)
     if os.environ.get("KERNEL") == "diff":
-        state["patch_embed.proj.weight"] = torch.stack([kernel*1.5, -.5*kernel], 2)
+        state["patch_embed.proj.weight"] = torch.stack([kernel * 1.5, -0.5 * kernel], 2)
 
     times, grid = model.trunk.positions.shape[:2]
     rows, columns = image.patch_embed.grid_size

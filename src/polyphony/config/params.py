@@ -118,3 +118,18 @@ def _lines(section: BaseModel, indent: str) -> Iterator[str]:
             # JSON is YAML in which every text is quoted, so `null` and `no` stay class names.
             plain = section.model_dump(include={name})[name]
             yield f"{indent}{name}: {json.dumps(plain, ensure_ascii=False)}{comment}"
+
+
+def parse_value(text: str) -> Any:
+    """A value as typed after `key=` on a command line."""
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.YAMLError:
+        return text
+
+
+def parse_changes(settings: list[str]) -> dict[str, Any]:
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise PolyphonyError(f"expected KEY=VALUE, not {malformed[0]!r}")
+    pairs = (setting.split("=", 1) for setting in settings)
+    return {key: parse_value(value) for key, value in pairs}

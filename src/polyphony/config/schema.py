@@ -188,7 +188,7 @@ class Backbone(Section):
     weights: str = "OpenGVLab/VideoMAE2/distill/vit_b_k710_dl_from_giant.pth"
     """owner/repository/file on Hugging Face, a local file, timm/NAME, or random."""
     revision: str | None = None
-    """The hub's commit, or a local file's SHA-256."""
+    """The hub's commit, or a local file's SHA-256. timm's tiny and small are pinned even with null."""
     model: BackboneModel = BackboneModel()
     training: BackboneTraining = BackboneTraining()
 
@@ -216,7 +216,7 @@ class Semantic(Section):
     enabled: bool = True
     text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     revision: str | None = None
-    """The text model's commit on the hub. null pins the default model, and takes another's main."""
+    """The text model's commit on the hub. The default model is pinned even with null."""
     descriptions: Literal["structured", "plain"] = "structured"
     channels: Annotated[list[Count], Field(min_length=1, max_length=16)] = [512, 128, 64]
     dropout: Rate = 0.5

@@ -1,7 +1,7 @@
 """A user's dataset, read and checked. All that is wrong with it is gathered in `problems`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from polyphony.data.streams import read_tracks
 from polyphony.data.timeline import Timeline
 from polyphony.data.tracks import Span, Track, to_frames
 from polyphony.errors import PolyphonyError, Problems, closest
+from polyphony.progress import Result, ahead, progress
 
 LABEL_STUDIO_DEFAULT_FPS = 24
 
@@ -81,6 +82,18 @@ class Dataset:
     def training_names(self) -> list[str]:
         return [name for name, role in self.roles.items() if role != "test"]
 
+    def headline(self) -> str:
+        roles = list(self.roles.values())
+        counts = ", ".join(
+            f"{roles.count(role)} {role}" for role in ("train", "validation", "test")
+        )
+        minutes = sum(timeline.seconds for timeline in self.timelines.values()) / 60
+        kind = "videos" if self.layout.kind == "videos" else "feature sequences"
+        return (
+            f"{len(self.sources)} {kind} ({counts}), {minutes:.1f} minutes, "
+            f"{len(self.classes)} classes, streams: {', '.join(self.streams)}"
+        )
+
     def _read_classes(self) -> None:
         mapped = [label for path in self.layout.mappings for label in read_mapping(path)]
         spans = (s for name in self.training_names() for t in self.tracks[name] for s in t.spans)
@@ -106,12 +119,34 @@ class Dataset:
         gaps = self.config.gaps
         return bool(self.layout.annotations) if gaps == "auto" else gaps == "idle"
 
+    def for_each_source(
+        self,
+        read: Callable[[str], Result],
+        title: str,
+        workers: int = 0,
+        names: Sequence[str] | None = None,
+    ) -> dict[str, Result]:
+        """What `read` gives for each video's name. One that fails adds to `problems`."""
+
+        def attempt(name: str) -> Result | PolyphonyError:
+            try:
+                return read(name)
+            except PolyphonyError as error:
+                return error
+
+        names = list(self.sources) if names is None else names
+        done = progress(ahead(attempt, names, workers), title, total=len(names))
+        results = dict(zip(names, done, strict=True))
+        self.problems.messages += [
+            str(r) for r in results.values() if isinstance(r, PolyphonyError)
+        ]
+        return {name: r for name, r in results.items() if not isinstance(r, PolyphonyError)}
+
     def read_features(self) -> tuple[FeatureLayout, dict[str, Timeline]]:
         """Check every feature file. Channels are the axis that the files have in common."""
-        shapes, timelines = {}, {}
-        for name, paths in self.sources.items():
-            with self.problems.collect():
-                shapes[name] = open_array(paths[0]).shape
+        shapes = self.for_each_source(
+            lambda name: open_array(self.sources[name][0]).shape, "shapes"
+        )
         if not shapes:
             return FeatureLayout(0, False), {}
         (rows, with_rows), (columns, with_columns) = (
@@ -119,17 +154,16 @@ class Dataset:
         )
         frames_first = with_columns > with_rows
         if with_rows == with_columns:
-            first = next((name for name in self.training_names() if name in shapes), next(iter(shapes)))
+            first = next(
+                (name for name in self.training_names() if name in shapes), next(iter(shapes))
+            )
             length = max(span.stop for track in self.tracks[first] for span in track.spans)
             frames_first = abs(rows - length) < abs(columns - length)
         layout = FeatureLayout(columns if frames_first else rows, frames_first)
         if frames_first:
             self.notes.append("the features are [frames, channels], and are read transposed")
-        for name in shapes:
-            with self.problems.collect():
-                frames = layout.read(self.sources[name]).shape[-1]
-                timelines[name] = Timeline.regular(frames, self.config.feature_fps)
-        return layout, timelines
+        frames = self.for_each_source(lambda n: layout.read(self.sources[n]).shape[-1], "features")
+        return layout, {n: Timeline.regular(t, self.config.feature_fps) for n, t in frames.items()}
 
     def align(self, timelines: Mapping[str, Timeline]) -> None:
         """Fill `labels`, for the videos that could be read."""

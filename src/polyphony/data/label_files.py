@@ -11,7 +11,9 @@ from polyphony.errors import PolyphonyError
 from polyphony.files import read_text
 
 RESULTS_HEADER = "### Frame level recognition"
-ROW = re.compile(r'"?(\d{1,18})(?:\.0)?"?[\s,;]+"?(\d{1,18})(?:\.0)?"?[\s,;]+"?([^\s,;].*?)"?[\s,;]*')
+ROW = re.compile(
+    r'"?(\d{1,18})(?:\.0)?"?[\s,;]+"?(\d{1,18})(?:\.0)?"?[\s,;]+"?([^\s,;].*?)"?[\s,;]*'
+)
 LINES_ABOVE_ROWS = 8
 
 
@@ -32,7 +34,10 @@ def read_label_file(path: Path) -> LabelFile:
     text = read_text(path)
     if text.startswith(RESULTS_HEADER):
         result = _per_frame(text.partition("\n")[2].replace("\n", " "), " ")
-    elif any(ROW.fullmatch(line.strip()) for line in text[:1000].split("\n", LINES_ABOVE_ROWS)[:LINES_ABOVE_ROWS]):
+    elif any(
+        ROW.fullmatch(line.strip())
+        for line in text[:1000].split("\n", LINES_ABOVE_ROWS)[:LINES_ABOVE_ROWS]
+    ):
         result = LabelFile(list(_rows(path, text)), None)
     else:
         result = _per_frame(text, "\n")

@@ -9,9 +9,12 @@ from urllib.parse import unquote
 from polyphony.errors import PolyphonyError
 
 LONE_STREAM = "action"
+RESERVED_STREAMS = {"mean", "coordination"}
 HANDS = ("left", "right")
 VIDEO_SUFFIXES = frozenset(
-    re.findall(r"\S+", ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv")
+    re.findall(
+        r"\S+", ".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv"
+    )
 )
 
 
@@ -62,7 +65,9 @@ class VideoNames:
 
     def _agrees(self, name: str, path: str) -> bool:
         """`day2/take` is not `day1/take` if the dataset has a folder `day2`."""
-        folder, own_folder = (text.rpartition("/")[0].rpartition("/")[2] for text in (path, fold(name)))
+        folder, own_folder = (
+            text.rpartition("/")[0].rpartition("/")[2] for text in (path, fold(name))
+        )
         return folder == own_folder or folder not in self._folders
 
 

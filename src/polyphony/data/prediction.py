@@ -43,7 +43,9 @@ class Prediction:
     @cached_property
     def segments(self) -> list[Segment]:
         found, edges = [], self.timeline.edges.round(4)
-        for stream, labels, confidence in zip(self.streams, self.labels, self.confidence, strict=True):
+        for stream, labels, confidence in zip(
+            self.streams, self.labels, self.confidence, strict=True
+        ):
             for label, start, stop in zip(*(part.tolist() for part in runs(labels)), strict=True):
                 times = float(edges[start]), float(edges[stop])
                 sure = round(float(confidence[start:stop].mean()), 3)

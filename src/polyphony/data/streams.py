@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from polyphony.config.schema import Data
 from polyphony.data.annotations.read import read_annotations
 from polyphony.data.layout import Layout
-from polyphony.data.names import VideoNames, stream_name
+from polyphony.data.names import RESERVED_STREAMS, VideoNames, stream_name
 from polyphony.data.segments import MAX_STREAMS
 from polyphony.data.tracks import Track, read_track
 from polyphony.errors import PolyphonyError, Problems, closest
-
-RESERVED = ("mean", "coordination")
 
 
 def read_tracks(
@@ -74,7 +72,7 @@ def _choose_tiers(found: list[str], config: Data) -> dict[str, str]:
     tiers = tiers or {tier: tier for tier in found}
     if len(tiers) == 1 and not config.streams:
         return {stream_name(""): found[0]}
-    if reserved := [name for name in tiers if name in RESERVED]:
+    if reserved := [name for name in tiers if name in RESERVED_STREAMS]:
         raise PolyphonyError(f"{reserved[0]!r} cannot name a stream; rename it with data.streams")
     if len(tiers) > MAX_STREAMS:
         raise PolyphonyError(f"{len(tiers)} streams is over the limit of {MAX_STREAMS}")

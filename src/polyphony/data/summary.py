@@ -8,19 +8,8 @@ from polyphony.data.dataset import Dataset
 from polyphony.data.segments import UNLABELLED
 
 
-def headline(dataset: Dataset) -> str:
-    roles = list(dataset.roles.values())
-    counts = ", ".join(f"{roles.count(role)} {role}" for role in ("train", "validation", "test"))
-    minutes = sum(timeline.seconds for timeline in dataset.timelines.values()) / 60
-    kind = "videos" if dataset.layout.kind == "videos" else "feature sequences"
-    return (
-        f"{len(dataset.sources)} {kind} ({counts}), {minutes:.1f} minutes, "
-        f"{len(dataset.classes)} classes, streams: {', '.join(dataset.streams)}"
-    )
-
-
 def summary(dataset: Dataset) -> Iterator[str]:
-    yield headline(dataset)
+    yield dataset.headline()
     videos = [
         {
             "video": name,
@@ -37,10 +26,15 @@ def summary(dataset: Dataset) -> Iterator[str]:
         yield pd.DataFrame(videos).to_string(index=False, float_format="{:.1f}".format)
         balance = {
             (stream, role): 100 * row / max(1, row.sum())
-            for role, counts in (("train", dataset.counts("train")), ("test", dataset.counts("test")))
+            for role, counts in (
+                ("train", dataset.counts("train")),
+                ("test", dataset.counts("test")),
+            )
             for stream, row in zip(dataset.streams, counts, strict=True)
         }
-        table = pd.DataFrame(balance, dataset.all_classes.names).sort_index(axis=1, ascending=[True, False])
+        table = pd.DataFrame(balance, dataset.all_classes.names).sort_index(
+            axis=1, ascending=[True, False]
+        )
         yield "Share of frames, %\n" + table.to_string(float_format="{:.1f}".format)
     if dataset.sentences:
         pairs = zip(dataset.classes, dataset.sentences, strict=True)

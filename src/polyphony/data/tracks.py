@@ -108,4 +108,6 @@ def _edges(spans: list[Span], timeline: Timeline, margin: int) -> list[list[int]
     outside = (times - times.clip(0, timeline.seconds)) * timeline.frames / timeline.seconds
     from_seconds = nearest(timeline.edges, times) + outside.round()
     in_seconds = np.array([span.unit == "seconds" for span in spans], bool)[:, None]
-    return np.where(in_seconds, from_seconds, times + margin).clip(-1e15, 1e15).astype(int).T.tolist()
+    return (
+        np.where(in_seconds, from_seconds, times + margin).clip(-1e15, 1e15).astype(int).T.tolist()
+    )

@@ -47,7 +47,10 @@ def draw_sample(
 
     masks = [config.masks[i] for i in random.integers(len(config.masks), size=len(labels))]
     visible = np.stack(
-        [visible_frames(*row, config, random) for row in zip(masks, labels, boundaries, strict=True)]
+        [
+            visible_frames(*row, config, random)
+            for row in zip(masks, labels, boundaries, strict=True)
+        ]
     )
     radius = len(label_kernel(config)) // 2
     mirrored = np.pad(labels, ((0, 0), (radius, radius)), "symmetric")
@@ -61,7 +64,9 @@ def _stretch(frames: int, most: float, random: np.random.Generator) -> np.ndarra
     octaves = np.log2(frames * (1 + most) ** random.uniform(-1, 1))
     # Each new length makes the CPU generate new matrix kernels, so lengths come from a short list.
     length = max(1, round(2 ** (round(octaves * LENGTHS_PER_OCTAVE) / LENGTHS_PER_OCTAVE)))
-    return ((np.arange(length) + random.random()) * frames / length).astype(int).clip(max=frames - 1)
+    return (
+        ((np.arange(length) + random.random()) * frames / length).astype(int).clip(max=frames - 1)
+    )
 
 
 def stack(samples: list[Sample], frames: int) -> Sample:

@@ -120,7 +120,9 @@ class Decoder(nn.Module):
 
 
 class Segmenter(nn.Module):
-    def __init__(self, config: SegmenterModel, *, channels: int, streams: int, classes: int) -> None:
+    def __init__(
+        self, config: SegmenterModel, *, channels: int, streams: int, classes: int
+    ) -> None:
         """`streams` counts the dataset's. One may be trained as two (supplement, section 4)."""
         super().__init__()
         self.config, self.shape = config, {"channels": channels, "streams": streams}

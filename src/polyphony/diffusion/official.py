@@ -7,7 +7,7 @@ from torch import Tensor
 
 from polyphony.diffusion.model import Segmenter
 from polyphony.errors import PolyphonyError
-from polyphony.training.pretrained import read_foreign_checkpoint
+from polyphony.training.foreign import read_foreign_checkpoint
 
 RENAMED = {
     "encoder.input": "encoder.conv_in",

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.nn import functional as F
 from polyphony.diffusion.layers import Reach
 from polyphony.diffusion.model import Segmenter
 from polyphony.diffusion.noise import ddim_updates, sampling_steps, to_signal, to_unit
+from polyphony.progress import progress
 from polyphony.training.device import Runtime
 from polyphony.training.graphs import Replayed, bucket
 
@@ -49,7 +51,12 @@ class Sampler:
 
     @torch.no_grad()
     def __call__(
-        self, features: np.ndarray, *, visible: np.ndarray | None = None, trace: bool = False
+        self,
+        features: np.ndarray,
+        *,
+        visible: np.ndarray | None = None,
+        trace: bool = False,
+        show_progress: bool = False,
     ) -> Sampled:
         """Features are (1 or streams, channels, frames); `visible` is (streams, frames)."""
         model, scale = self.model, self.model.config.scale
@@ -67,25 +74,28 @@ class Sampler:
         shape = (model.streams, model.sample_rate, model.classes, frames)
         final, belief = torch.zeros(2, *shape, device=self.runtime.device)
         trajectory = []
-        for sample in range(self.sampling.samples):
-            signal = torch.randn(shape, generator=generator, device=self.runtime.device)
-            for index, step in enumerate(self._step_embeddings):
-                noisy = to_unit(signal, scale)
-                if real is None:
-                    clean = self._denoise(noisy, step, projected, reach)
-                else:
-                    clean = self._replayed(F.pad(noisy, padding), step, projected, real)
-                    clean = clean[..., :frames]
-                belief += clean
-                if trace and sample == 0:
-                    trajectory.append(torch.stack((signal, clean))[:, :, 0].argmax(-2).cpu().numpy())
-                if index < len(self._updates):
-                    of_clean, of_signal, of_noise = self._updates[index]
-                    signal = signal.mul_(of_signal).add_(to_signal(clean, scale), alpha=of_clean)
-                    signal.add_(noisy.normal_(generator=generator), alpha=of_noise)
-            final += clean
+        plan = list(product(range(self.sampling.samples), enumerate(self._step_embeddings)))
+        for sample, (index, step) in progress(plan, "sampling", hidden=not show_progress):
+            if index == 0:
+                signal = torch.randn(shape, generator=generator, device=self.runtime.device)
+            noisy = to_unit(signal, scale)
+            if real is None:
+                clean = self._denoise(noisy, step, projected, reach)
+            else:
+                clean = self._replayed(F.pad(noisy, padding), step, projected, real)[..., :frames]
+            belief += clean
+            if trace and sample == 0:
+                trajectory.append(torch.stack((signal, clean))[:, :, 0].argmax(-2).cpu().numpy())
+            if index == len(self._updates):
+                final += clean
+            else:
+                of_clean, of_signal, of_noise = self._updates[index]
+                signal = signal.mul_(of_signal).add_(to_signal(clean, scale), alpha=of_clean)
+                signal.add_(noisy.normal_(generator=generator), alpha=of_noise)
         final, belief = (x.mean(1) / self.sampling.samples for x in (final, belief))
-        return Sampled(final.cpu().numpy(), (belief / self.sampling.steps).cpu().numpy(), trajectory)
+        return Sampled(
+            final.cpu().numpy(), (belief / self.sampling.steps).cpu().numpy(), trajectory
+        )
 
     def _phases(self, values: np.ndarray) -> Tensor:
         """(streams, rows, frames) to (streams, sample rate, rows, frames / sample rate)."""
@@ -95,8 +105,12 @@ class Sampler:
         tensor = self.runtime.tensor(values).to(self.runtime.dtype)
         return tensor.unflatten(-1, (-1, rate)).permute(0, 3, 1, 2).contiguous()
 
-    def _denoise(self, noisy: Tensor, step: Tensor, projected: Tensor, reach: list[Reach]) -> Tensor:
+    def _denoise(
+        self, noisy: Tensor, step: Tensor, projected: Tensor, reach: list[Reach]
+    ) -> Tensor:
         return self.model.decoder(noisy, step, projected, reach).softmax(-2)
 
-    def _denoise_padded(self, noisy: Tensor, step: Tensor, projected: Tensor, real: Tensor) -> Tensor:
+    def _denoise_padded(
+        self, noisy: Tensor, step: Tensor, projected: Tensor, real: Tensor
+    ) -> Tensor:
         return self._denoise(noisy, step, projected, self.model.decoder.reach(projected, real))

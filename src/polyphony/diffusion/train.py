@@ -30,7 +30,9 @@ def adaptive_weights(curve: Curve, streams: int) -> np.ndarray:
     """A stream whose recent accuracy lags the best one's has its loss raised by their ratio."""
     if not curve:
         return np.ones(streams)
-    recent = [[point[f"accuracy_{s}"] for s in range(streams)] for point in curve[-ADAPTIVE_WINDOW:]]
+    recent = [
+        [point[f"accuracy_{s}"] for s in range(streams)] for point in curve[-ADAPTIVE_WINDOW:]
+    ]
     accuracy = np.mean(recent, axis=0)
     boost = (accuracy.max() / accuracy.clip(min=1e-9)).clip(1, ADAPTIVE_LIMIT)
     return np.where(accuracy < ADAPTIVE_GAP * accuracy.max(), boost, 1)
@@ -115,7 +117,12 @@ class SegmenterTrainer(Trainer[Segmenter]):
         return loss.detach()
 
     def loss(
-        self, features: Tensor, neighbours: Tensor, boundaries: Tensor, visible: Tensor, real: Tensor
+        self,
+        features: Tensor,
+        neighbours: Tensor,
+        boundaries: Tensor,
+        visible: Tensor,
+        real: Tensor,
     ) -> Tensor:
         """(streams, videos): the weighted losses at a random diffusion step for each."""
         model, dtype, device = self.model, self.runtime.dtype, features.device
@@ -125,7 +132,9 @@ class SegmenterTrainer(Trainer[Segmenter]):
         weights = weights * (neighbours != UNLABELLED)
 
         steps = torch.randint(DIFFUSION_STEPS, labels.shape[:2], device=device)
-        one_hot = (labels[:, :, None] == torch.arange(model.classes, device=device)[:, None]).float()
+        one_hot = (
+            labels[:, :, None] == torch.arange(model.classes, device=device)[:, None]
+        ).float()
         share = self.shares[steps][..., None, None]
         noisy = add_noise(one_hot, share, torch.randn_like(one_hot), model.config.scale)
         padding = real[0].to(dtype) if self.pads else None

@@ -1,7 +1,6 @@
 """Accuracy, Edit and F1, equal to the MS-TCN scorer's, in time linear in the frames."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -35,7 +34,9 @@ def _segments(labels: np.ndarray, starts: np.ndarray, background: Collection[int
 
 
 def _edit(truth: Runs, prediction: Runs, starts: np.ndarray) -> float:
-    per_video = (np.split(r.labels, np.searchsorted(r.starts, starts[1:])) for r in (truth, prediction))
+    per_video = (
+        np.split(r.labels, np.searchsorted(r.starts, starts[1:])) for r in (truth, prediction)
+    )
     similarities = [
         Levenshtein.normalized_similarity(a.tolist(), b.tolist())
         for a, b in zip(*per_video, strict=True)
@@ -49,7 +50,9 @@ def _best_matches(truth: Runs, prediction: Runs) -> tuple[np.ndarray, np.ndarray
         return np.empty(0, int), np.empty(0)
     # Two segments that overlap both hold the later one's first frame.
     points = np.union1d(truth.starts, prediction.starts)
-    t, p = ((np.searchsorted(r.starts, points, "right") - 1).clip(min=0) for r in (truth, prediction))
+    t, p = (
+        (np.searchsorted(r.starts, points, "right") - 1).clip(min=0) for r in (truth, prediction)
+    )
     starts = np.stack((truth.starts[t], prediction.starts[p]))
     stops = np.stack((truth.stops[t], prediction.stops[p]))
     shared, joint = stops.min(0) - starts.max(0), stops.max(0) - starts.min(0)
@@ -102,10 +105,3 @@ def score(
     if len(streams) == 2:
         scores["coordination"] = coordination(truths, predictions)
     return scores
-
-
-def rounded(scores: Any) -> Any:
-    """Nested scores to four decimals, as they are stored."""
-    if isinstance(scores, dict):
-        return {key: rounded(value) for key, value in scores.items()}
-    return round(scores, 4) if isinstance(scores, float) else scores

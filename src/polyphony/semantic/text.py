@@ -2,22 +2,15 @@
 
 import numpy as np
 
-from polyphony.config.schema import Semantic
-from polyphony.training.pretrained import downloading
-
-PINNED = {"sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+from polyphony.hub import downloading
 
 
-def text_revision(config: Semantic) -> str | None:
-    return config.revision or PINNED.get(config.text_model)
-
-
-def embed_sentences(sentences: list[str], config: Semantic) -> np.ndarray:
+def embed_sentences(sentences: list[str], name: str, revision: str | None) -> np.ndarray:
     """(sentences, embedding), of unit length."""
     from sentence_transformers import SentenceTransformer  # Deferred: it takes seconds to import.
     from transformers.utils import logging
 
     logging.disable_progress_bar()
-    with downloading(config.text_model, "semantic.text_model"):
-        model = SentenceTransformer(config.text_model, device="cpu", revision=text_revision(config))
+    with downloading(name, "semantic.text_model"):
+        model = SentenceTransformer(name, device="cpu", revision=revision)
     return np.asarray(model.encode(sentences, normalize_embeddings=True), np.float32)

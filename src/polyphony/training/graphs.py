@@ -15,7 +15,7 @@ WARM_UP_CALLS = 2
 def bucket(frames: int) -> int:
     """The next of 256, 384, 512, 768, ...: few lengths, so that graphs are reused."""
     power = max(SHORTEST_BUCKET, 1 << (frames - 1).bit_length())
-    return power * 3 // 4 if SHORTEST_BUCKET < power and frames <= power * 3 // 4 else power
+    return power * 3 // 4 if power > SHORTEST_BUCKET and frames <= power * 3 // 4 else power
 
 
 class Replayed:

@@ -1,12 +1,7 @@
-"""The processes that share stage 1. With one process, everything here does nothing."""
-
-from collections.abc import Sequence
-from typing import TypeVar
+"""A training batch that several processes share. With one process, it is all its own."""
 
 import torch
 from torch import Tensor, distributed
-
-Item = TypeVar("Item")
 
 
 def rank() -> int:
@@ -15,16 +10,6 @@ def rank() -> int:
 
 def world_size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
-
-
-def barrier() -> None:
-    if world_size() > 1:
-        distributed.barrier()
-
-
-def shard(items: Sequence[Item]) -> Sequence[Item]:
-    """This process's share of independent jobs."""
-    return items[rank() :: world_size()]
 
 
 def own_rows(batch: int) -> slice:

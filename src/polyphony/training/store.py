@@ -1,6 +1,5 @@
 """One stage's part of the model folder: config.json beside weights.safetensors."""
 
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -8,19 +7,13 @@ import safetensors.torch
 from torch import nn
 
 from polyphony.errors import PolyphonyError
-from polyphony.files import read_versioned, replacing, write_versioned
+from polyphony.files import read_versioned, replacing
 
 
-def save_part(folder: Path, model: nn.Module | None, config: dict[str, Any]) -> None:
-    """A stage that is switched off saves no model, and a config that says so."""
-    if model is not None:
-        tensors = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
-        with replacing(folder / "weights.safetensors") as partial:
-            partial.write_bytes(safetensors.torch.save(tensors))
-    versions = {package: version(package) for package in ("polyphony", "torch", "timm")}
-    write_versioned(
-        folder / "config.json", {"enabled": model is not None, **config, "versions": versions}
-    )
+def save_weights(model: nn.Module, folder: Path) -> None:
+    tensors = {name: value.cpu().contiguous() for name, value in model.state_dict().items()}
+    with replacing(folder / "weights.safetensors") as partial:
+        partial.write_bytes(safetensors.torch.save(tensors))
 
 
 def read_config(folder: Path) -> dict[str, Any]:

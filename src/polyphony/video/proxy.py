@@ -6,7 +6,7 @@ ahead without limit, so short parts bound both its time and its memory.
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from filelock import FileLock
 
 from polyphony.data.timeline import Timeline, ticks_before
+from polyphony.errors import PolyphonyError
 from polyphony.files import sha256, write_array
 from polyphony.video import source, writer
 
@@ -35,10 +36,13 @@ class Proxy:
         return self.folder / f"{index}.mp4"
 
 
-def make_proxy(video: Path, folder: Path, *, fps: float, size: int) -> Proxy:
+def make_proxy(
+    video: Path, folder: Path, *, fps: float, size: int, show_progress: bool = False
+) -> Proxy:
     folder.mkdir(parents=True)
     edges = [0.0]
-    pictures = _working_pictures(video, fps, size, edges)
+    frames = source.read_frames(video, "decoding" if show_progress else None)
+    pictures = _working_pictures(frames, fps, size, edges)
     for index, first in zip(count(), pictures):
         part = chain([first], islice(pictures, PART_FRAMES - 1))
         timed = ((pixels, frame / fps) for frame, pixels in enumerate(part))
@@ -48,11 +52,11 @@ def make_proxy(video: Path, folder: Path, *, fps: float, size: int) -> Proxy:
 
 
 def _working_pictures(
-    video: Path, fps: float, size: int, edges: list[float]
+    frames: Iterable[source.Frame], fps: float, size: int, edges: list[float]
 ) -> Iterator[np.ndarray]:
     """The source frame nearest to each working frame. Appends each source frame's end to edges."""
     resize, done = source.Resizer(), 0
-    for frame in source.read_frames(video):
+    for frame in frames:
         edges.append(frame.end)
         due = max(1, ticks_before((frame.start + frame.end) / 2, fps))
         if due > done:
@@ -71,6 +75,8 @@ def cached_proxy(video: Path, content_hash: str, cache: Path, *, fps: float, siz
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if not folder.exists():
+            if sha256(video) != content_hash:
+                raise PolyphonyError(f"{video}: has changed since `prepare` ran; run `dvc repro`")
             partial = folder.with_suffix(".partial")
             shutil.rmtree(partial, ignore_errors=True)
             make_proxy(video, partial, fps=fps, size=size)

@@ -14,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 
 from polyphony.data.segments import FRAME_TOLERANCE, MAX_FRAMES, MAX_SECONDS
 from polyphony.errors import PolyphonyError
+from polyphony.progress import progress
 
 # AVI stamps frames in decoding order, which H.264 lets differ from display order by this much.
 REORDER_DEPTH = 16
@@ -72,12 +73,15 @@ def read_header(path: Path) -> Header:
         return Header(_fps(stream), float(stream.sample_aspect_ratio or 1))
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
+def read_frames(path: Path, progress_title: str | None = None) -> Iterator[Frame]:
     """Every frame, with times in seconds from the first. Raises at the end if frames are lost."""
     with _open(path) as (container, stream):
         interval = 1 / _fps(stream)
         previous, origin, count = None, 0.0, 0
-        for count, (picture, time) in enumerate(_in_time_order(path, container, stream), 1):
+        expected = stream.frames or round(_declared_seconds(stream) / interval)
+        timed = _in_time_order(path, container, stream)
+        shown = progress(timed, progress_title or "", total=expected, hidden=not progress_title)
+        for count, (picture, time) in enumerate(shown, 1):
             if previous is None:
                 origin = time
             start = max(time - origin, previous.start if previous else 0)
@@ -122,12 +126,14 @@ def read_edges(path: Path) -> np.ndarray:
     return np.array([0.0, *(frame.end for frame in read_frames(path))])
 
 
-def upright_size(picture: av.VideoFrame, pixel_aspect: float, longest: int) -> tuple[int, int]:
-    """The even (width, height) at which a player would show it, shrunk to fit `longest`."""
+def upright_size(
+    picture: av.VideoFrame, pixel_aspect: float, least: int, most: int
+) -> tuple[int, int]:
+    """The even (width, height) at which a player would show it, its longer side in a range."""
     width, height = picture.width * pixel_aspect, float(picture.height)
     if _quarter_turns(picture) % 2:
         width, height = height, width
-    scale = min(1, longest / max(width, height))
+    scale = min(max(width, height, least), most) / max(width, height)
     return max(2, round(width * scale / 2) * 2), max(2, round(height * scale / 2) * 2)
 
 

@@ -21,7 +21,9 @@ def read_elan(path: Path, name: str) -> Iterator[Tier]:
     except defusedxml.ElementTree.ParseError as error:
         raise PolyphonyError(f"{path}: not valid XML: {error}") from None
     document = Eaf(path, suppress_version_warning=True)
-    media = [item for item in document.media_descriptors if "audio" not in item.get("MIME_TYPE", "")]
+    media = [
+        item for item in document.media_descriptors if "audio" not in item.get("MIME_TYPE", "")
+    ]
     videos = (name, *(item["MEDIA_URL"] for item in media))
     origin = int(media[0].get("TIME_ORIGIN") or 0) if media else 0
     times = _times(document)

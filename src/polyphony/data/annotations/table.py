@@ -63,7 +63,9 @@ class Header:
             for place, name in enumerate(self.names):
                 if (present := set(name.split())) - FILLER_WORDS == {keyword}:
                     unit = next((unit for unit, hints in UNITS.items() if hints & present), None)
-                    found.append(TimeColumn(place, unit or ("time" if present & TIME_WORDS else None)))
+                    found.append(
+                        TimeColumn(place, unit or ("time" if present & TIME_WORDS else None))
+                    )
             if found:
                 # Times hold for any copy of a video; frames, only for the one that was labelled.
                 return min(found, key=lambda column: column.unit == "frames")
@@ -108,7 +110,9 @@ def _read_sheet(
                 if column is not None and not row(column) and header.names[column] != "subject":
                     raise PolyphonyError(f"{row.where}: {header.names[column]} is empty")
             for tier, label in _labels(row, header, hand).items():
-                found[row(video), tier].extend([times.span(row, label)] if label is not None else [])
+                found[row(video), tier].extend(
+                    [times.span(row, label)] if label is not None else []
+                )
     problems.raise_any()
     for (reference, tier), spans in found.items():
         if header.start is None:
@@ -148,7 +152,9 @@ class _Times:
         self.end = (header.end or header.duration or self.start) if header.start else self.start
         self.is_duration = self.end is header.duration
         self.offset = header.find(("time offset s",)) if header.status is not None else None
-        self.sheet_offset = next((r(1) for r in sheet.above if fold(r(0)) == "time_offset_(s)"), "0")
+        self.sheet_offset = next(
+            (r(1) for r in sheet.above if fold(r(0)) == "time_offset_(s)"), "0"
+        )
         stated = {column.unit for column in (self.start, self.end)} - {None, "time"}
         if len(stated) > 1:
             raise PolyphonyError(f"{sheet.header.where}: start and end have different units")

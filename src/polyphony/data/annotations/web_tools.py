@@ -38,7 +38,9 @@ def read_label_studio(path: Path, tasks: list[dict[str, Any]]) -> Iterator[Tier]
             for label in region["timelinelabels"]:
                 for frames in region["ranges"]:
                     start, stop = float(frames["start"]) - 1, float(frames["end"])
-                    found[control].append(make_span(label, start, stop, "label studio frames", where))
+                    found[control].append(
+                        make_span(label, start, stop, "label studio frames", where)
+                    )
         for control, spans in found.items():
             yield Tier(videos, control, spans, where)
 

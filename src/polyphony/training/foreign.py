@@ -1,25 +1,11 @@
-"""Getting other people's weights safely, with errors that say what to do."""
+"""Reading other people's checkpoints without running the code that a pickle can hold."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from polyphony.errors import PolyphonyError
-
-
-@contextmanager
-def downloading(name: str, param: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # The hub's client raises its HTTP library's errors as they are.
-        reason = str(error).strip().partition("\n")[0]
-        raise PolyphonyError(
-            f"cannot get {name} from huggingface.co. The first run needs the network; "
-            f"or set {param} to a local copy. ({reason})"
-        ) from None
 
 
 def read_foreign_checkpoint(path: Path) -> dict[str, Tensor]:

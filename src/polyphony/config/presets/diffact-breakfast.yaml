@@ -1,0 +1,7 @@
+# DiffAct on Breakfast's I3D features.
+data.prefer: features
+semantic.enabled: false
+condition.standardise: false
+diffusion.training:
+  adaptive_weighting: false
+  losses: {decoder_ce: 0.5, decoder_smooth: 0.025, decoder_boundary: 0.1}

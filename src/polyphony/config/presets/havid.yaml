@@ -1,0 +1,2 @@
+# Polyphony on HA-ViD, at the size that its Table 9 reports. The schema's defaults are these.
+evaluation.clips: true

@@ -1,0 +1,92 @@
+"""Scoring any method's folder of label files against a folder of true ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from polyphony.data.classes import Classes
+from polyphony.data.label_files import LabelFile, read_label_file
+from polyphony.data.names import LONE_STREAM, RESERVED_STREAMS, stream_name
+from polyphony.data.segments import FRAME_TOLERANCE, UNLABELLED
+from polyphony.errors import PolyphonyError, Problems, closest
+from polyphony.evaluation.scores import score
+from polyphony.files import visible_files
+
+
+def _label_files(folder: Path) -> dict[str, dict[str, Path]]:
+    """By stream and video. Files that lie in sub-folders alone have a stream for each folder."""
+    if not folder.is_dir():
+        raise PolyphonyError(f"{folder}: no such folder")
+    found = {}
+    for path in visible_files(folder):
+        # MS-TCN's results have no suffix, and a video's name may hold a dot.
+        if path.suffix.lower() not in (".png", ".jpg", ".json", ".csv", ".npy", ".md"):
+            parts = path.parts[len(folder.parts) :]
+            found[(*parts[:-1], path.stem if path.suffix.lower() == ".txt" else path.name)] = path
+    if not found:
+        raise PolyphonyError(f"{folder}: holds no label files")
+    in_streams = all(len(parts) > 1 for parts in found)
+    streams: dict[str, dict[str, Path]] = {}
+    for parts, path in found.items():
+        stream = stream_name(parts[0]) if in_streams else LONE_STREAM
+        streams.setdefault(stream, {})["/".join(parts[in_streams:])] = path
+    return streams
+
+
+def _to_frames(path: Path, file: LabelFile, classes: Classes) -> np.ndarray:
+    labels, reached = np.full(max(e.stop for e in file.entries), UNLABELLED, np.int16), 0
+    for label, start, stop, line in sorted(file.entries, key=lambda entry: entry.start):
+        if reached - start > FRAME_TOLERANCE:
+            raise PolyphonyError(f"{path}, line {line}: overlaps the segment before it")
+        labels[start:stop], reached = classes.add(label), stop
+    return labels
+
+
+def _read_pair(true_path: Path, said_path: Path, classes: Classes) -> tuple[np.ndarray, np.ndarray]:
+    true_file = read_label_file(true_path)
+    truth = _to_frames(true_path, true_file, classes)
+    said = _to_frames(said_path, read_label_file(said_path), classes)
+    missing = len(truth) - len(said)
+    # Rows may end before the video does; a label per line may not.
+    if missing > FRAME_TOLERANCE or (true_file.frames and missing < -FRAME_TOLERANCE):
+        raise PolyphonyError(f"{said_path}: {len(said)} frames, but {true_path} has {len(truth)}")
+    return truth, np.pad(said, (0, missing), "edge") if missing > 0 else said[: len(truth)]
+
+
+def _stack(rows: Sequence[np.ndarray]) -> np.ndarray:
+    stacked = np.full((len(rows), max(map(len, rows))), UNLABELLED, np.int16)
+    for padded, row in zip(stacked, rows, strict=True):
+        padded[: len(row)] = row
+    return stacked
+
+
+def score_folders(
+    truth: Path, predictions: Path, background: Sequence[str] = ()
+) -> tuple[dict[str, dict[str, float]], int, int]:
+    """The scores over every predicted video; their number; and the number of true ones."""
+    true, said = _label_files(truth), _label_files(predictions)
+    if len(true) == len(said) == 1:
+        said = dict(zip(true, said.values(), strict=True))
+    if true.keys() != said.keys() or true.keys() & RESERVED_STREAMS:
+        raise PolyphonyError(
+            f"{truth} has the streams {', '.join(true)}, and {predictions} has {', '.join(said)}; "
+            "they must be the same, and not mean or coordination"
+        )
+    classes, problems, truths, predicted = Classes(), Problems(), [], []
+    for name in sorted({name for files in said.values() for name in files}):
+        with problems.collect():
+            for folder, streams in ((truth, true), (predictions, said)):
+                for stream, files in streams.items():
+                    if name not in files:
+                        hint = closest(name, files)
+                        raise PolyphonyError(f"{folder}: no {name!r} for {stream}{hint}")
+            pairs = [_read_pair(true[s][name], said[s][name], classes) for s in true]
+            truths.append(_stack([pair[0] for pair in pairs]))
+            predicted.append(_stack([pair[1] for pair in pairs]))
+    for label in background if not problems.messages else ():
+        if classes.find(label) is None:
+            problems.add(f"background {label!r} is in no file{closest(label, classes.names)}")
+    problems.raise_any()
+    scores = score(truths, predicted, list(true), [classes.add(label) for label in background])
+    return scores, len(truths), max(map(len, true.values()))

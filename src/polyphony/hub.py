@@ -1,0 +1,43 @@
+"""Getting pretrained models from Hugging Face, with errors that say what to do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from polyphony.config.schema import Semantic
+from polyphony.errors import PolyphonyError
+
+# The commit that a model is taken at when the params name none.
+PINNED = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k": "7d3afdd0cf93ad84d986eb2d6bcc5812ebd0b106",
+    "timm/vit_small_patch16_224.augreg_in21k_ft_in1k": "7e2c55630205e1266030f18370f4c6ed1a514b52",
+}
+
+
+@contextmanager
+def downloading(name: str, param: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The hub's client raises its HTTP library's errors as they are.
+        reason = str(error).strip().partition("\n")[0]
+        raise PolyphonyError(
+            f"cannot get {name} from huggingface.co. The first run needs the network; "
+            f"or set {param} to a local copy. ({reason})"
+        ) from None
+
+
+def download(repository: str, file: str, revision: str | None, param: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with downloading(f"{repository}/{file}", param):
+        return Path(hf_hub_download(repository, file, revision=revision or PINNED.get(repository)))
+
+
+def text_model_revision(config: Semantic) -> str | None:
+    """The commit of the text model, which this checks can be had; None for a local folder."""
+    if Path(config.text_model).is_dir():
+        return None
+    return download(
+        config.text_model, "config.json", config.revision, "semantic.text_model"
+    ).parent.name

@@ -1,0 +1,102 @@
+"""A prediction as files."""
+
+import csv
+import html
+import io
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from polyphony.data.prediction import Prediction, Segment
+from polyphony.data.segments import runs
+from polyphony.files import replacing, write_text, write_versioned
+
+Exporter = Callable[[Prediction, Path, str, Path], None]
+"""Takes the prediction, the folder, the video's name and its file."""
+
+
+def _as_text(cell: object) -> object:
+    """An apostrophe keeps a spreadsheet from running a label as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@")) else cell
+
+
+def write_csv(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    text = io.StringIO()
+    rows = (map(_as_text, segment) for segment in prediction)
+    csv.writer(text, lineterminator="\n").writerows([Segment._fields, *rows])
+    write_text(folder / f"{name}.csv", text.getvalue())
+
+
+def write_segments_json(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    content = {
+        "video": source.name,
+        "frames": prediction.timeline.frames,
+        "seconds": round(prediction.timeline.seconds, 4),
+        "segments": [segment._asdict() for segment in prediction],
+    }
+    write_versioned(folder / f"{name}.json", content)
+
+
+def write_frame_labels(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    """A label per line, in a folder for each stream if there are several."""
+    for stream, labels in zip(prediction.streams, prediction.labels, strict=True):
+        found = runs(labels)
+        lines = (
+            f"{prediction.classes[c]}\n" * n
+            for c, n in zip(found.labels, found.lengths, strict=True)
+        )
+        write_text(
+            folder / (stream * (len(prediction.streams) > 1)) / f"{name}.txt", "".join(lines)
+        )
+
+
+def write_subtitles(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    """WebVTT, with a new cue whenever any stream changes."""
+    starts = np.unique([segment.start_frame for segment in prediction]).tolist()
+    cues = ["WEBVTT"]
+    for start, stop in pairwise([*starts, prediction.timeline.frames]):
+        times = " --> ".join(_clock(prediction.timeline.edges[edge]) for edge in (start, stop))
+        labels = zip(prediction.streams, prediction.labels[:, start], strict=True)
+        lines = (
+            html.escape(f"{s}: {prediction.classes[label]}", quote=False) for s, label in labels
+        )
+        cues.append("\n".join([times, *lines]))
+    write_text(folder / f"{name}.vtt", "\n\n".join(cues) + "\n")
+
+
+def _clock(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"
+
+
+def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    from pympi.Elan import Eaf
+
+    document = Eaf(author="Polyphony (model-labelled)")
+    document.remove_tier("default")
+    document.add_linked_file(source.absolute().as_uri(), mimetype="video/*")
+    for stream in prediction.streams:
+        document.add_tier(stream)
+    for segment in prediction:
+        start, stop = round(segment.start_s * 1000), round(segment.end_s * 1000)
+        document.add_annotation(segment.stream, start, max(stop, start + 1), segment.label)
+    with replacing(folder / f"{name}.eaf") as partial:
+        document.to_file(partial)
+
+
+def write_labelled_video(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+    from polyphony.report.overlay import write_overlay  # Deferred: only this one needs fonts.
+
+    write_overlay(folder / f"{name}.labelled.mp4", prediction, source)
+
+
+EXPORTERS: dict[str, Exporter] = {
+    "csv": write_csv,
+    "json": write_segments_json,
+    "txt": write_frame_labels,
+    "vtt": write_subtitles,
+    "eaf": write_elan,
+    "mp4": write_labelled_video,
+}

@@ -1,0 +1,61 @@
+"""Watchable copies of a video: plain for the report's player, or with the labels drawn on."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from PIL import Image, ImageDraw, ImageFont
+
+from polyphony.data.prediction import Prediction
+from polyphony.files import replacing
+from polyphony.report.style import class_colours, font_for
+from polyphony.video.proxy import cache_key
+from polyphony.video.source import Resizer, read_frames, read_header, upright_size
+from polyphony.video.writer import WATCHABLE, write_video
+
+PREVIEW_PIXELS = 480
+OVERLAY_PIXELS = (640, 1920)
+
+
+def _pictures(
+    video: Path, pixels: tuple[int, int], title: str | None = None
+) -> Iterator[tuple[np.ndarray, float]]:
+    aspect, resize, size = read_header(video).pixel_aspect, Resizer(), None
+    for frame in read_frames(video, title):
+        size = size or upright_size(frame.picture, aspect, *pixels)
+        yield resize(frame.picture, *size), frame.start
+
+
+def cached_preview(video: Path, content_hash: str, cache: Path) -> Path:
+    """A small copy that any browser plays, at the source's own times."""
+    path = cache / f"{cache_key(content_hash, PREVIEW_PIXELS)}.mp4"
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            with replacing(path) as partial:
+                pictures = _pictures(video, (2, PREVIEW_PIXELS))
+                write_video(partial, pictures, read_header(video).fps, WATCHABLE)
+    return path
+
+
+def write_overlay(path: Path, prediction: Prediction, video: Path) -> None:
+    with replacing(path) as partial:
+        write_video(partial, _labelled(prediction, video), read_header(video).fps, WATCHABLE)
+
+
+def _labelled(prediction: Prediction, video: Path) -> Iterator[tuple[np.ndarray, float]]:
+    colours, font = class_colours(len(prediction.classes)), None
+    pictures = _pictures(video, OVERLAY_PIXELS, "drawing")
+    for (pixels, seconds), labels in zip(pictures, prediction.labels.T, strict=True):
+        size = max(pixels.shape) // 30
+        font = font or ImageFont.truetype(font_for(prediction.classes + prediction.streams), size)
+        picture = Image.fromarray(pixels)
+        draw = ImageDraw.Draw(picture, "RGBA")
+        for row, (stream, label) in enumerate(zip(prediction.streams, labels, strict=True)):
+            text, top = f"{stream}: {prediction.classes[label]}", size * (0.5 + 1.7 * row)
+            right, bottom = 2 * size + font.getlength(text), top + 1.5 * size
+            draw.rectangle((size / 2, top, right, bottom), (0, 0, 0, 180))
+            draw.rectangle((size / 2, top, 1.2 * size, bottom), colours[label])
+            draw.text((1.6 * size, (top + bottom) / 2), text, "white", font, "lm")
+        yield np.asarray(picture), seconds
