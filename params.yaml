@@ -36,14 +36,13 @@ compute:  # Only a change of precision reruns anything.
 
 backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
   weights: "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # owner/repository/file on Hugging Face, a local file, timm/NAME, or random.
-  revision: null  # The hub's commit, or a local file's SHA-256. timm's tiny and small are pinned even with null.
+  revision: null  # The hub's commit, or a local file's SHA-256. null takes the commit pinned here, if any.
   model:
     size: "tiny"
     depth: 3  # Use only the first blocks. null: all.
     frames: 8  # Frames in a clip.
     motion_gain: 3.0  # Multiply what moves in a clip by this, and halve what stays still.
     pool_grid: 2  # Pool the tokens in this many rows and columns, to keep where things are.
-    standardise: false  # Batch-normalise the pooled feature.
   training:
     epochs: 100
     batch_size: 16  # Clips a step, over all processes.
@@ -54,7 +53,7 @@ backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
     average_weights: 0  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve.
     keep: "best"  # Which weights to keep. best needs validation videos.
-    max_steps: 700  # Fewer epochs are run if they would take more steps than this.
+    max_steps: 500  # Fewer epochs are run if they would take more steps than this.
     head_learning_rate: 0.002  # null: the same as learning_rate.
     layer_decay: 1.0
     gradient_clip: 5
@@ -65,8 +64,6 @@ backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
     class_balance: 0.3  # 1 draws random clips evenly over classes, 0 evenly over frames.
     min_crop: 0.85  # Smallest share of the width and height that a random crop keeps.
     rand_augment: 0  # RandAugment's magnitude; 0 turns it off.
-    colour_jitter: 0  # Largest random change of brightness, contrast and colour balance.
-    speed_jitter: 0  # Largest random change of a random clip's speed.
     mirror: false
     mixup: 0.0
     cutmix: 0.0
@@ -122,6 +119,7 @@ diffusion:  # Stage 3: diffusion segmentation.
       kernel: 5
       dropout: 0.1
     condition: [3, 5]  # What the decoders read: encoder layers from 0, input, prediction.
+    direct_condition: true  # Also add the condition to the decoder's input. In the papers it only steers attention.
     fusion: true  # Let each stream's decoder see the other streams.
     one_stream: "single"  # How to train on a dataset with one stream.
     scale: 0.5  # One-hot labels map to plus and minus this before noise is added.

@@ -25,8 +25,6 @@ def augment(
     clips = clips.float()
     if config.min_crop < 1:
         clips = _crop(clips, config.min_crop)
-    if config.colour_jitter:
-        clips = _jitter_colour(clips, config.colour_jitter)
     if config.mirror:
         half = len(clips) // 4 * 2
         clips = torch.cat((clips[:half].flip(-1), clips[half:]))
@@ -58,13 +56,6 @@ def _crop(clips: Tensor, smallest: float) -> Tensor:
     rows, columns = F.relu(1 - (sources[..., None] - pixels).abs()).unbind(1)
     across = (clips.flatten(1, 3) @ columns.mT).view(len(clips), -1, size, size)
     return (rows[:, None] @ across).view(clips.shape).float()
-
-
-def _jitter_colour(clips: Tensor, strength: float) -> Tensor:
-    noise = strength * (2 * ranks.rand(len(clips), 1, 5, 1, 1, device=clips.device) - 1)
-    contrast, brightness, balance = noise.split((1, 1, 3), dim=2)
-    gain = (1 + contrast) * (1 + balance / 2)
-    return torch.addcmul(64 * (brightness - contrast), clips, gain).clamp_(0, 255)
 
 
 def _mix(

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from polyphony.backbone.videomae import SIZES, VideoMAE
 from polyphony.config.schema import BackboneModel
 from polyphony.errors import PolyphonyError
-from polyphony.training import ranks
 from polyphony.training.store import load_weights, read_config
 
 STILL_GAIN = 0.5
@@ -36,7 +35,6 @@ class ADHViT(nn.Module):
         )
         assert isinstance(trunk, VideoMAE)
         self.trunk, width = trunk, trunk.num_features
-        self.norm = nn.BatchNorm1d(width, affine=False) if config.standardise else None
         self.heads = nn.ModuleList(nn.Linear(width, classes) for _ in range(streams))
         for parameter in self.heads.parameters():
             parameter.detach().mul_(1e-3)  # VideoMAE's start: almost no gradient from a new head.
@@ -53,13 +51,7 @@ class ADHViT(nn.Module):
             still = clips.mean(1, keepdim=True) * scale
             offset, scale = STILL_GAIN * offset + (STILL_GAIN - gain) * still, gain * scale
         features = self.trunk(torch.addcmul(offset, clips, scale))
-        with torch.autocast(clips.device.type, enabled=False):
-            if self.norm and self.training:
-                batch = self.norm(ranks.gather_rows(features))
-                features = batch[ranks.own_rows(len(batch))]
-            elif self.norm:
-                features = self.norm(features)
-            return features, torch.stack([head(features) for head in self.heads], dim=1)
+        return features, torch.stack([head(features) for head in self.heads], dim=1).float()
 
 
 def load_backbone(folder: Path) -> ADHViT:

@@ -55,11 +55,10 @@ class ClipPool:
         drawn = random.choice(len(self.chances), self.size - self.whole, p=self.chances)
         segments = np.concatenate((np.arange(self.whole), drawn))
         centres = random.integers(self.starts[segments], self.stops[segments])
-        speeds = 1 + self.config.speed_jitter * random.uniform(-1, 1, self.size)
-        return random.permutation(self.size), segments, centres, speeds
+        return random.permutation(self.size), segments, centres
 
     def __getitem__(self, position: int) -> Clip:
-        order, segments, centres, speeds = self._epoch(position // self.size)
+        order, segments, centres = self._epoch(position // self.size)
         index = order[position % self.size]
         segment, centre, is_whole = segments[index], centres[index], index < self.whole
         video = int(self.videos[segment])
@@ -69,7 +68,7 @@ class ClipPool:
         if is_whole:
             frames = spread(self.starts[segment], self.stops[segment], self.frames)
         else:
-            frames = centre + (window(self.frames) * speeds[index]).round().astype(int)
+            frames = centre + window(self.frames)
         return Clip(video, frames, labels)
 
 

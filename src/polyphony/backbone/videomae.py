@@ -103,9 +103,8 @@ class VideoMAE(nn.Module):
             tokens = tokens.gather(2, kept[:, None, :, None].expand(-1, times, -1, width))
             cells = cells.take_along_dim(kept[:, None], 2)
         tokens = self.blocks(tokens.flatten(1, 2)).unflatten(1, (times, -1))
-        with torch.autocast(clips.device.type, enabled=False):
-            pooled = F.normalize(cells, p=1, dim=2) @ tokens.float().mean(1)
-            return self.fc_norm(pooled).flatten(1)
+        pooled = F.normalize(cells, p=1, dim=2) @ tokens.mean(1)
+        return self.fc_norm(pooled.float()).flatten(1)
 
     def _cells(self, grid: int, device: torch.device) -> Tensor:
         """(cells, patches): how much of each patch lies in each pooling cell."""

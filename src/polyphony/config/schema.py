@@ -151,10 +151,6 @@ class BackboneTraining(Schedule):
     """Smallest share of the width and height that a random crop keeps."""
     rand_augment: Annotated[int, Field(ge=0, le=30)] = 7
     """RandAugment's magnitude; 0 turns it off."""
-    colour_jitter: Rate = 0
-    """Largest random change of brightness, contrast and colour balance."""
-    speed_jitter: Rate = 0
-    """Largest random change of a random clip's speed."""
     mirror: bool = False
     mixup: Weight = 0.8
     cutmix: Weight = 1.0
@@ -180,15 +176,13 @@ class BackboneModel(Section):
     """Multiply what moves in a clip by this, and halve what stays still."""
     pool_grid: Count = 1
     """Pool the tokens in this many rows and columns, to keep where things are."""
-    standardise: bool = False
-    """Batch-normalise the pooled feature."""
 
 
 class Backbone(Section):
     weights: str = "OpenGVLab/VideoMAE2/distill/vit_b_k710_dl_from_giant.pth"
     """owner/repository/file on Hugging Face, a local file, timm/NAME, or random."""
     revision: str | None = None
-    """The hub's commit, or a local file's SHA-256. timm's tiny and small are pinned even with null."""
+    """The hub's commit, or a local file's SHA-256. null takes the commit pinned here, if any."""
     model: BackboneModel = BackboneModel()
     training: BackboneTraining = BackboneTraining()
 
@@ -263,6 +257,8 @@ class SegmenterModel(Section):
         9,
     ]
     """What the decoders read: encoder layers from 0, input, prediction."""
+    direct_condition: bool = False
+    """Also add the condition to the decoder's input. In the papers it only steers attention."""
     fusion: bool = True
     """Let each stream's decoder see the other streams."""
     one_stream: Literal["single", "duplicate", "perturb"] = "single"
@@ -397,6 +393,4 @@ class Params(Section):
                 f"backbone.training.batch_size {training.batch_size} must be a multiple of {unit}: "
                 "the number of processes, doubled when mixup or cutmix is on"
             )
-        if self.backbone.model.standardise and training.batch_size < 2:
-            raise ValueError("backbone.model.standardise needs a batch_size of 2 or more")
         return self

@@ -81,7 +81,7 @@ def find_layout(config: Data) -> Layout:
         layout.annotations = {path: name for name, path in annotations if path != layout.actions}
     if not (layout.label_files or layout.annotations):
         raise PolyphonyError(
-            f"{root}: holds no labels: no groundTruth/*.txt, and no {', '.join(ANNOTATION_SUFFIXES)}"
+            f"{root}: holds no labels: no groundTruth/, and no {', '.join(ANNOTATION_SUFFIXES)}"
         )
     if kind == "features":
         _join_stream_folders(layout, config)

@@ -79,10 +79,11 @@ class Decoder(nn.Module):
         )
         self.input = Linear(streams, classes, width)
         self.dropout = Dropout(self.config.dropout)
-        # With attention, every layer's queries and keys read the condition; without, the input.
-        projected = 2 * width * self.config.layers if self.attends else width
+        # The condition is projected once: a share for the input, then each layer's queries and keys.
+        self.shares = [width * (config.direct_condition or not self.attends)]
+        self.shares += [2 * width] * self.config.layers * self.attends
         self.condition = Linear(
-            streams, condition_width, projected, fan_in=width + condition_width, bias=False
+            streams, condition_width, sum(self.shares), fan_in=width + condition_width, bias=False
         )
         extra = (condition_width,) if self.attends else ()
         self.layers = nn.ModuleList(
@@ -108,14 +109,11 @@ class Decoder(nn.Module):
     def forward(self, noisy: Tensor, step: Tensor, projected: Tensor, reach: list[Reach]) -> Tensor:
         """Logits of the clean labels, from noisy ones in [0, 1] and their step's embedding."""
         x = self.input(noisy.to(projected.dtype)).add_(step.to(projected.dtype))
-        if self.attends:
-            shares = projected.chunk(len(self.layers), dim=-2)
-            for layer, layer_reach, share in zip(self.layers, reach, shares, strict=True):
-                x = layer(x, layer_reach, share)
-        else:
-            x = x + projected
-            for layer, layer_reach in zip(self.layers, reach, strict=True):
-                x = layer(x, layer_reach)
+        direct, *shares = projected.split(self.shares, dim=-2)
+        if self.shares[0]:
+            x = x + direct
+        for index, (layer, layer_reach) in enumerate(zip(self.layers, reach, strict=True)):
+            x = layer(x, layer_reach, *shares[index : index + 1])
         return self.head(x).float()
 
 

@@ -62,6 +62,15 @@ class SemanticTCN(nn.Module):
             for _ in range(streams)
         )
 
+    @torch.no_grad()
+    def start_from(self, mean: np.ndarray, deviation: np.ndarray, embeddings: np.ndarray) -> None:
+        """Take the input's statistics, and begin at the mean sentence. The sentences share most
+        of their words, and training would otherwise spend its first epochs on what they share."""
+        self.mean, self.deviation = torch.from_numpy(mean), torch.from_numpy(deviation)
+        for *_, last in self.projections:
+            last.weight.mul_(0.01)
+            last.bias.copy_(torch.from_numpy(embeddings.mean(0)))
+
     def forward(self, motion: Tensor) -> Tensor:
         """(1 or streams, inputs, frames) to (streams, frames, embedding)."""
         shared = self.blocks((motion - self.mean) / self.deviation).mT

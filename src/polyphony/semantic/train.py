@@ -42,7 +42,7 @@ class SemanticTrainer(Trainer[SemanticTCN]):
         self.order = VideoOrder([example.labels.shape[1] for example in train], config, run.seed)
         self.embeddings = run.runtime.tensor(embeddings)
         statistics = channel_statistics(motion for example in train for motion in example.read())
-        model.mean, model.deviation = map(torch.from_numpy, statistics)
+        model.start_from(*statistics, embeddings)
         model.to(run.runtime.device)
         optimizer = torch.optim.AdamW(
             model.parameters(), config.learning_rate, weight_decay=config.weight_decay, fused=True

@@ -22,12 +22,3 @@ def rand(rows: int, *shape: int, device: torch.device) -> Tensor:
     """This process's rows of one draw for the global batch, so any split takes the same step."""
     total = rows * world_size()
     return torch.rand(total, *shape, device=device)[own_rows(total)]
-
-
-def gather_rows(rows: Tensor) -> Tensor:
-    """The global batch, with gradients flowing back to each process."""
-    if world_size() == 1:
-        return rows
-    from torch.distributed.nn.functional import all_gather
-
-    return torch.cat(all_gather(rows))

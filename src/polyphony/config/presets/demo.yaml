@@ -4,7 +4,7 @@ generate.demo: {videos: 32, seconds: 16, seed: 0}
 video.size: 64
 backbone:
   model.depth: 3
-  training: {max_steps: 700, alternate: true, period: 2, segment_clips: true, drop_tokens: 0, validations: 5}
+  training: {max_steps: 500, alternate: true, period: 2, segment_clips: true, drop_tokens: 0, validations: 5}
 semantic.training: {epochs: 10, validations: 5}
 diffusion:
   samples: 1

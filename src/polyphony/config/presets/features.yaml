@@ -12,6 +12,7 @@ diffusion:
     encoder: {layers: 10, width: 64, dropout: 0.2, head_per_stream: true}
     decoder: {width: 24}
     condition: [5, 7, 9]
+    direct_condition: true
     sample_rate: auto
   training:
     epochs: 80

@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+import torch
+from projects import TINY, make_project, run_stages
+
+from polyphony.config.schema import Compute
+from polyphony.training.device import Runtime
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_thread_in_subprocesses():
+    """Tests run side by side, and threads that compete for a core are very slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        patch.setenv("DVC_NO_ANALYTICS", "1")
+        yield
+
+
+@pytest.fixture
+def cpu():
+    return Runtime.choose(Compute(device="cpu", precision="float32"))
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A project that has run the whole method on a tiny demo. Tests only read it."""
+    folder = make_project(tmp_path_factory.mktemp("trained"), "demo", TINY)
+    run_stages(folder)
+    return folder
+
+
+@pytest.fixture
+def project(trained, tmp_path):
+    """A copy of the trained project, to change."""
+    return shutil.copytree(trained, tmp_path / "project")
