@@ -2,12 +2,15 @@ import shutil
 
 import pytest
 import torch
+from hypothesis import settings
 from projects import TINY, make_project, run_stages
 
 from polyphony.config.schema import Compute
 from polyphony.training.device import Runtime
 
 torch.set_num_threads(1)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")

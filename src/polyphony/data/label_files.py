@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from polyphony.data.segments import MAX_FRAMES
 from polyphony.errors import PolyphonyError
 from polyphony.files import read_text
@@ -15,6 +17,7 @@ ROW = re.compile(
     r'"?(\d{1,18})(?:\.0)?"?[\s,;]+"?(\d{1,18})(?:\.0)?"?[\s,;]+"?([^\s,;].*?)"?[\s,;]*'
 )
 LINES_ABOVE_ROWS = 8
+LOOK_AHEAD_WORDS = 1024
 
 
 class Entry(NamedTuple):
@@ -43,7 +46,7 @@ def read_label_file(path: Path) -> LabelFile:
         result = _per_frame(text, "\n")
     if not result.entries:
         raise PolyphonyError(f"{path}: holds no labels")
-    last = max(result.entries, key=lambda entry: entry.stop)
+    last = result.entries[-1] if result.frames else max(result.entries, key=lambda e: e.stop)
     if last.stop > MAX_FRAMES:
         raise PolyphonyError(
             f"{path}, line {last.line}: frame {last.stop - 1:,} is past the limit of {MAX_FRAMES:,}"
@@ -66,26 +69,20 @@ def _rows(path: Path, text: str) -> Iterator[Entry]:
 
 
 def _per_frame(text: str, separator: str) -> LabelFile:
-    entries, frame, line = [], 0, 1
-    for word, count in _repeats(text if text.endswith(separator) else text + separator, separator):
-        label = word.strip()
-        if label and not (label[0] == "#" and line == count == 1):
+    """Reads a run at a time: it lasts for as long as the bytes equal those one word earlier."""
+    mark = separator.encode()
+    data = (text if text.endswith(separator) else text + separator).encode()
+    codes = np.frombuffer(data, np.uint8)
+    entries, frame, line, position = [], 0, 1, 0
+    while (size := data.find(mark, position) + 1 - position) > 0:
+        word, end = data[position : position + size], position + size
+        while data.startswith(word, end):
+            ahead = codes[end : end + LOOK_AHEAD_WORDS * size]
+            equal = (ahead != codes[end - size : end - size + len(ahead)]).tobytes().find(1)
+            end += (len(ahead) if equal < 0 else equal) // size * size
+        count, label = (end - position) // size, word.decode().strip()
+        if label and not (line == count == 1 and label[0] == "#"):
             entries.append(Entry(label, frame, frame + count, line if separator == "\n" else 2))
             frame += count
-        line += count
+        position, line = end, line + count
     return LabelFile(entries, frame)
-
-
-def _repeats(text: str, separator: str) -> Iterator[tuple[str, int]]:
-    """Each run of one word, and its length, found by doubling and not word by word."""
-    position = 0
-    while position < len(text):
-        unit = text[position : text.index(separator, position) + 1]
-        start, blocks = position, [unit]
-        while text.startswith(blocks[-1], position):
-            position += len(blocks[-1])
-            blocks.append(blocks[-1] * 2)
-        for block in blocks[-2::-1]:
-            if text.startswith(block, position):
-                position += len(block)
-        yield unit, (position - start) // len(unit)

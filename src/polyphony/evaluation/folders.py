@@ -35,6 +35,9 @@ def _label_files(folder: Path) -> dict[str, dict[str, Path]]:
 
 
 def _to_frames(path: Path, file: LabelFile, classes: Classes) -> np.ndarray:
+    if file.frames:
+        names, starts, stops, _ = zip(*file.entries, strict=True)
+        return np.array([*map(classes.add, names)], np.int16).repeat(np.subtract(stops, starts))
     labels, reached = np.full(max(e.stop for e in file.entries), UNLABELLED, np.int16), 0
     for label, start, stop, line in sorted(file.entries, key=lambda entry: entry.start):
         if reached - start > FRAME_TOLERANCE:
@@ -55,6 +58,8 @@ def _read_pair(true_path: Path, said_path: Path, classes: Classes) -> tuple[np.n
 
 
 def _stack(rows: Sequence[np.ndarray]) -> np.ndarray:
+    if len(rows) == 1:
+        return rows[0][None]
     stacked = np.full((len(rows), max(map(len, rows))), UNLABELLED, np.int16)
     for padded, row in zip(stacked, rows, strict=True):
         padded[: len(row)] = row

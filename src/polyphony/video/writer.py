@@ -10,7 +10,7 @@ import numpy as np
 TICKS_PER_SECOND = 90_000
 
 # No B-frames and a closed group of 8: decord seeks exactly only in such files.
-SEEKABLE = {"crf": "16", "preset": "veryfast", "x264-params": "keyint=8:scenecut=0:bframes=0"}
+SEEKABLE = {"crf": "16", "preset": "ultrafast", "x264-params": "keyint=8:scenecut=0:bframes=0"}
 WATCHABLE = {"crf": "24", "preset": "veryfast", "x264-params": "bframes=0"}
 
 

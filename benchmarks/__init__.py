@@ -1,0 +1,1 @@
+"""Speed beside the fastest peers, as ratios from one run. See docs/performance.md."""

@@ -1,0 +1,147 @@
+"""Stage 1 from video files, beside transformers' VideoMAE of the same size and precision."""
+
+import tempfile
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter
+from torch import Tensor
+from transformers import VideoMAEConfig, VideoMAEForVideoClassification
+
+from benchmarks.timing import Comparison, compare
+from polyphony.backbone.extract import extract
+from polyphony.backbone.model import ADHViT
+from polyphony.backbone.sampler import window
+from polyphony.backbone.train import BackboneTrainer
+from polyphony.backbone.videomae import SIZES
+from polyphony.config.params import preset
+from polyphony.config.schema import Params
+from polyphony.progress import ahead
+from polyphony.training.device import Runtime
+from polyphony.training.loop import Run
+from polyphony.video.proxy import make_proxy
+from polyphony.video.writer import write_video
+
+FPS, CLASSES = 30, 6
+PEER_BATCH = 16
+
+
+def make_video(path: Path, frames: int) -> Path:
+    """A textured scene that pans, at 640 x 480 with libx264's own default settings."""
+    noise = np.random.default_rng(0).standard_normal((480, 640, 3))
+    scene = (128 + 400 * gaussian_filter(noise, (3, 3, 0))).clip(0, 255).astype(np.uint8)
+    pictures = ((np.roll(scene, 2 * frame, 1), frame / FPS) for frame in range(frames))
+    write_video(path, pictures, FPS, {"preset": "veryfast"})
+    return path
+
+
+def _models(params: Params, runtime: Runtime) -> tuple[ADHViT, Any]:
+    config, pixels = params.backbone.model, params.video.size
+    size, training = SIZES[config.size], params.backbone.training
+    dropping = {"drop_path": training.drop_path, "drop_tokens": training.drop_tokens}
+    ours = ADHViT(config, pixels=pixels, streams=2, classes=CLASSES, **dropping)
+    settings: dict[str, Any] = {
+        "image_size": pixels,
+        "num_frames": config.frames,
+        "hidden_size": size["width"],
+        "intermediate_size": 4 * size["width"],
+        "num_hidden_layers": config.depth or size["depth"],
+        "num_attention_heads": size["heads"],
+        "num_labels": CLASSES,
+        "attn_implementation": "sdpa",
+    }
+    peer: Any = VideoMAEForVideoClassification(VideoMAEConfig(**settings))
+    return ours.to(runtime.device), peer.to(runtime.device)
+
+
+def _peer_pixels(video: Path, indices: np.ndarray, size: int) -> Tensor:
+    import decord
+
+    reader = decord.VideoReader(str(video), width=size, height=size)
+    return torch.from_numpy(reader.get_batch(indices.tolist()).asnumpy())
+
+
+def _peer_input(pixels: Tensor, runtime: Runtime) -> Tensor:
+    return pixels.to(runtime.device).movedim(-1, -3).contiguous() / 127.5 - 1
+
+
+def _default_preset(runtime: Runtime) -> str:
+    return "base" if runtime.on_gpu else "cpu"
+
+
+def _extraction(case: str, params: Params, frames: int, runtime: Runtime) -> Comparison:
+    model, peer_model = (model.eval() for model in _models(params, runtime))
+    size, offsets = params.video.size, window(params.backbone.model.frames)
+
+    def ours() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            proxy = make_proxy(video, Path(folder, "proxy"), fps=params.video.fps or FPS, size=size)
+            extract(model, proxy, params.extraction.stride, runtime)
+
+    @torch.no_grad()
+    def peer() -> None:
+        pixels = _peer_input(_peer_pixels(video, np.arange(frames), size), runtime)
+        windows = torch.from_numpy((np.arange(frames)[:, None] + offsets).clip(0, frames - 1))
+        with runtime.autocast():
+            torch.cat(
+                [peer_model(pixels[batch]).logits for batch in windows.split(PEER_BATCH)]
+            ).cpu()
+
+    with tempfile.TemporaryDirectory() as source:
+        video = make_video(Path(source, "source.mp4"), frames)
+        return compare(case, ours, peer, rounds=1)
+
+
+def extraction_dense(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
+    dense = {"video.fps": None, "extraction.stride": 1}
+    if not runtime.on_gpu:
+        yield _extraction("cpu", preset("cpu", dense), 600, runtime)
+    yield _extraction("base", preset("base", dense), 600 if runtime.on_gpu else 8, runtime)
+
+
+def extraction(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
+    name = _default_preset(runtime)
+    yield _extraction(name, preset(name), 900, runtime)
+
+
+def training(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
+    """Ours augments and the peer does not. Making our proxy counts in our first pass."""
+    name, frames, steps = _default_preset(runtime), 900, 4
+    params = preset(name)
+    config, size, fps = params.backbone.training, params.video.size, params.video.fps or FPS
+    model, peer_model = _models(params, runtime)
+    optimizer = torch.optim.AdamW(peer_model.parameters(), config.learning_rate, fused=True)
+    offsets, random = round(FPS / fps) * window(model.config.frames), np.random.default_rng(0)
+    trainers: list[BackboneTrainer] = []
+    step = count()
+
+    def ours() -> None:
+        if not trainers:
+            proxy = make_proxy(video, Path(folder, "proxy"), fps=fps, size=size)
+            labels = np.stack([np.arange(proxy.frames) // 20 % CLASSES] * 2)
+            trainers.append(BackboneTrainer(model, config, [(proxy, labels)], [], Run(runtime, 0)))
+            trainers[0].start(range(trainers[0].steps))
+        for _ in range(steps):
+            trainers[0].take_step(next(step))
+
+    def read_batch(centres: np.ndarray) -> Tensor:
+        clips = (centres[:, None] + offsets).clip(0, frames - 1)
+        return torch.stack([_peer_pixels(video, clip, size) for clip in clips])
+
+    def peer() -> None:
+        plan = random.integers(frames, size=(steps, config.batch_size))
+        labels = torch.arange(config.batch_size, device=runtime.device) % CLASSES
+        for pixels in ahead(read_batch, plan, runtime.compute.workers):
+            with runtime.autocast():
+                loss = peer_model(_peer_input(pixels, runtime), labels=labels).loss
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+
+    with tempfile.TemporaryDirectory() as folder:
+        video = make_video(Path(folder, "source.mp4"), frames)
+        yield compare(name, ours, peer, rounds=1)

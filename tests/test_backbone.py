@@ -1,0 +1,170 @@
+import copy
+
+import numpy as np
+import pytest
+import timm
+import torch
+from samples import numbered_video, read_numbers
+from transformers import VideoMAEConfig, VideoMAEForVideoClassification
+
+from polyphony import PolyphonyError
+from polyphony.backbone.augment import augment
+from polyphony.backbone.extract import extract
+from polyphony.backbone.model import ADHViT
+from polyphony.backbone.sampler import ClipSampler
+from polyphony.backbone.train import BackboneTrainer
+from polyphony.backbone.weights import load_pretrained
+from polyphony.config.params import preset
+from polyphony.config.schema import BackboneModel, BackboneTraining
+from polyphony.files import sha256
+from polyphony.training.loop import Run
+from polyphony.video.proxy import make_proxy
+
+LABELS = np.stack([np.arange(300) // 30 % 3, (np.arange(300) >= 280) * 2])
+
+
+def tiny(pixels=32, **config):
+    model = BackboneModel(**{"size": "tiny", "depth": 2, "frames": 4} | config)
+    return ADHViT(model, pixels=pixels, streams=2, classes=3).eval()
+
+
+@pytest.fixture(scope="module")
+def proxy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("video")
+    return make_proxy(numbered_video(folder / "v.mp4", 300), folder / "p", fps=30, size=32)
+
+
+def test_the_papers_parameter_count_and_timms_registry():
+    with torch.device("meta"):
+        model = ADHViT(BackboneModel(), pixels=224, streams=2, classes=75)
+        giant = timm.create_model("videomae_giant")
+    assert round(sum(p.numel() for p in model.parameters()) / 1e6, 2) == 86.34
+    assert giant.blocks[39].mlp.fc1.out_features == 6144
+
+
+def official_state(reference):
+    """transformers' weights under the names that the official checkpoints use."""
+    ours = {}
+    for prefix, layer in (
+        ("patch_embed.proj", reference.videomae.embeddings.patch_embeddings.projection),
+        ("fc_norm", reference.fc_norm),
+        ("head", reference.classifier),
+    ):
+        ours |= {f"{prefix}.{key}": value for key, value in layer.state_dict().items()}
+    for index, block in enumerate(reference.videomae.encoder.layer):
+        query, key, value, projection, first, second = (
+            m for m in block.modules() if isinstance(m, torch.nn.Linear)
+        )
+        if key.bias is not None:
+            key.bias.data.zero_()
+        layers = {"attn.proj": projection, "mlp.fc1": first, "mlp.fc2": second}
+        layers |= {"norm1": block.layernorm_before, "norm2": block.layernorm_after}
+        own = {f"{n}.{k}": v for n, layer in layers.items() for k, v in layer.state_dict().items()}
+        own["attn.qkv.weight"] = torch.cat((query.weight, key.weight, value.weight))
+        own |= {"attn.q_bias": query.bias, "attn.v_bias": value.bias}
+        ours |= {f"blocks.{index}.{name}": tensor.detach() for name, tensor in own.items()}
+    return ours
+
+
+def load_file(model, state, path):
+    torch.save({"module": state}, path)
+    load_pretrained(model, str(path), sha256(path))
+
+
+@torch.no_grad()
+def test_an_official_checkpoint_matches_transformers(tmp_path):
+    torch.manual_seed(0)
+    config = VideoMAEConfig(
+        num_frames=4,
+        hidden_size=192,
+        num_hidden_layers=2,
+        num_attention_heads=3,
+        intermediate_size=768,
+        layer_norm_eps=1e-6,
+    )
+    reference = VideoMAEForVideoClassification(config).eval()
+    reference.fc_norm.eps, reference.classifier = 1e-6, torch.nn.Identity()
+    for parameter in reference.parameters():
+        parameter.add_(torch.randn_like(parameter) * (0.3 if parameter.ndim == 1 else 0.03))
+    state, model, clip = official_state(reference), tiny(224), torch.randn(1, 4, 3, 224, 224)
+    expected = reference(clip).logits
+    load_file(model, state, tmp_path / "weights.pth")
+    assert (model.trunk(clip) - expected).abs().max() < 1e-5
+    for bias in ("blocks.1.attn.q_bias", "blocks.1.attn.v_bias"):
+        load_file(model, state | {bias: state[bias] * 0}, tmp_path / "weights.pth")
+        assert (model.trunk(clip) - expected).abs().max() > 1e-3
+    del state["fc_norm.bias"]
+    with pytest.raises(PolyphonyError, match=r"such as fc_norm\.bias"):
+        load_file(model, state, tmp_path / "weights.pth")
+
+
+def test_weights_that_cannot_be_trusted_are_refused(tmp_path):
+    path = tmp_path / "weights.pth"
+    torch.save({"model": tmp_path}, path)
+    with pytest.raises(PolyphonyError, match=f"backbone.revision to its SHA-256, {sha256(path)}"):
+        load_pretrained(tiny(), str(path), None)
+    with pytest.raises(PolyphonyError, match="not a checkpoint of plain tensors"):
+        load_pretrained(tiny(), str(path), sha256(path))
+
+
+@torch.no_grad()
+def test_an_inflated_vit_tells_a_clip_from_its_reverse():
+    model = tiny(64)
+    load_pretrained(model, preset("cpu").backbone.weights, None)
+    # Each tubelet is still, so only the position in time can tell the two apart.
+    clip = torch.rand(1, 2, 3, 64, 64).repeat_interleave(2, 1) * 255
+    assert (model(clip)[0] - model(clip.flip(1))[0]).abs().max() > 0.01
+    assert model.pixel_mean.flatten().tolist() == [0.5] * 3
+
+
+@pytest.mark.parametrize("stride", [1, 4])
+def test_a_window_is_centred_on_its_frame(proxy, cpu, stride):
+    def frame_numbers(clips):
+        numbers = read_numbers(clips.permute(0, 1, 3, 4, 2).flatten(0, 1).numpy())
+        features = torch.from_numpy(numbers).view(len(clips), 16).float().repeat(1, 12)
+        return features, torch.zeros(len(clips), 2, 3)
+
+    model = tiny(frames=16)
+    model.forward = frame_numbers
+    motion, logits = extract(model, proxy, stride, cpu)
+    expected = (np.arange(300) + np.arange(-8, 8)[:, None]).clip(0, 299)
+    assert (motion[:16, ::stride] == expected[:, ::stride]).all()
+    assert (motion[8] == np.arange(300)).all()
+    assert logits.shape == (2, 3, 300)
+
+
+@pytest.mark.parametrize("alternate", [True, False])
+def test_the_idle_head_does_not_move(proxy, cpu, alternate):
+    config = BackboneTraining(period=2, max_steps=8, learning_rate=1e-3, alternate=alternate)
+    trainer = BackboneTrainer(tiny(), config, [(proxy, LABELS)], [], Run(cpu, 0))
+    trainer.start(range(6))
+    for step in range(6):
+        before = copy.deepcopy(trainer.model.heads)
+        trainer.take_step(step)
+        pairs = zip(before, trainer.model.heads, strict=True)
+        moved = [not (a.weight.equal(b.weight) and a.bias.equal(b.bias)) for a, b in pairs]
+        assert moved == [not alternate or step // 2 % 2 == stream for stream in range(2)]
+
+
+def test_both_kinds_of_clip_and_their_balance():
+    def clips(**changes):
+        config = BackboneTraining(**{"period": 1, "batch_size": 200, "epochs": 99} | changes)
+        return ClipSampler([LABELS], config, 4, 0).batch(1)
+
+    whole = {(*clip.frames.tolist(), *clip.labels.tolist()) for clip in clips(random_clips=0)}
+    assert whole == {(0, 93, 186, 279, -1, 0), (280, 286, 293, 299, -1, 2)}
+    drawn = clips(segment_clips=False)
+    assert all(clip.labels[1] == LABELS[1, clip.frames[2]] for clip in drawn)
+    assert 80 < sum(clip.labels[1] == 2 for clip in drawn) < 120
+    assert sum(clip.labels[1] == 2 for clip in clips(segment_clips=False, class_balance=0)) < 30
+    assert {np.ptp(clip.frames) for clip in clips()} == {3, 19, 279}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_augmentation_is_constant_over_a_clip(seed):
+    still = torch.randint(256, (4, 1, 3, 32, 32), dtype=torch.uint8).repeat(1, 4, 1, 1, 1)
+    targets = torch.eye(4)[:, None]
+    clips, mixed = augment(still, targets, BackboneTraining(), np.random.default_rng(seed))
+    assert (clips - clips[:, :1]).abs().max() < 1e-3
+    assert not clips.equal(still.float())
+    assert mixed.sum(-1).flatten().tolist() == pytest.approx([1] * 4)

@@ -1,0 +1,162 @@
+import re
+import shutil
+
+import numpy as np
+import pytest
+from samples import CLASSES, feature_dataset, lines, numbered_video, problems, read_dataset
+
+from polyphony import PolyphonyError
+from polyphony.cli import main
+from polyphony.data.actions import from_phrase
+from polyphony.data.names import VideoNames
+from polyphony.files import write_text
+
+LEFT = "groundTruth/left/p0_take1.txt"
+FEATURES = "features/p0_take1.npy"
+TRAIN = "splits/train.split1.bundle"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return feature_dataset(tmp_path / "data")
+
+
+def same_labels(first, second):
+    assert not second.problems.messages
+    assert (first.roles, first.classes) == (second.roles, second.classes)
+    return all((first.labels[name] == second.labels[name]).all() for name in first.labels)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        (LEFT, lambda text: "\ufeff" + text.replace("\n", "\r\n")),
+        (LEFT, lambda text: text.upper().replace("\n", " \n\n").strip()),
+        (LEFT, lambda text: "# title\n" + text),
+        (
+            LEFT,
+            lambda t: (
+                "start,end,label\n" + "".join(f"{i},{i},{x}\n" for i, x in enumerate(t.split()))
+            ),
+        ),
+        ("mapping.txt", lambda text: "id\tlabel\n" + text.replace(" ", "\t") + "\n\n"),
+        ("mapping.txt", lambda text: re.sub(r"(\d) (\w+)", r"\2 \1", text)),
+        (TRAIN, lambda text: "#bundle\n" + re.sub(r"(?m)^p", "./data/groundTruth/P", text)),
+    ],
+)
+def test_files_as_people_save_them(root, file, change):
+    clean = read_dataset(root)
+    write_text(root / file, change((root / file).read_text()))
+    assert same_labels(clean, read_dataset(root))
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        (LEFT, "0 9 take_cup\n10 20 pour_mlk\n", r"take1.txt, line 2: .* \(closest: 'pour_milk'\)"),
+        (LEFT, "0 30 take_cup\n10 40 pour_milk\n", "line 2: 'pour_milk' overlaps 'take_cup'"),
+        (LEFT, "0 90 take_cup\n", "line 1: .* does not fit the video's 63 frames"),
+        (LEFT, "0 1000000000 take_cup\n", "line 1: frame 1,000,000,000 is past the limit"),
+        (LEFT, "0 9 take_cup\n10 take_cup\n", "line 2: expected"),
+        (LEFT, "take_cup\n" * 50, "50 labels for 63 frames"),
+        (LEFT, "", "holds no labels"),
+        (TRAIN, "p0_take0\np0_take1\n", "line 1: 'p0_take0' is also in"),
+        (TRAIN, "p0_take1\np0_tak2\n", "line 2: no video 'p0_tak2'"),
+        ("mapping.txt", "0 a\n0 b\n", "line 2: id 0 is used twice"),
+        (FEATURES, "not an array", "not a .npy file"),
+    ],
+)
+def test_bad_files_are_named(root, file, text, message):
+    write_text(root / file, text)
+    assert re.search(message, problems(root))
+
+
+def test_bad_arrays_are_named_and_never_unpickled(root):
+    array = np.load(root / FEATURES)
+    array[2, 7] = np.nan
+    np.save(root / FEATURES, array)
+    np.save(root / "features/p1_take2.npy", np.array([[{}]]), allow_pickle=True)
+    np.save(root / "features/p1_take3.npy", np.zeros((5, 69)))
+    found = problems(root)
+    assert "p0_take1.npy: NaN or infinity at frame 7" in found
+    assert "p1_take2.npy: not a .npy file of numbers" in found
+    assert "p1_take3.npy: shape [5, 69] does not have 6 channels" in found
+
+
+def test_transposed_features_are_read_the_right_way(root):
+    clean = read_dataset(root)
+    for path in root.glob("features/*"):
+        np.save(path, np.load(path).T)
+    assert same_labels(clean, read_dataset(root))
+
+
+def test_a_frame_or_two_is_reconciled_and_reported(root):
+    write_text(root / LEFT, lines([1] * 61))
+    dataset = read_dataset(root)
+    assert (dataset.labels["p0_take1"][0] == 1).all()
+    assert any("61 labels for 63 frames" in note for note in dataset.notes)
+
+
+def test_uncovered_frames_are_unlabelled_or_idle(root):
+    write_text(root / LEFT, "5 9 take_cup\n")
+    assert read_dataset(root).labels["p0_take1"][0, 4:11].tolist() == [-1, 1, 1, 1, 1, 1, -1]
+    idle = read_dataset(root, gaps="idle", idle="background")
+    assert idle.labels["p0_take1"][0, 4:11].tolist() == [0, 1, 1, 1, 1, 1, 0]
+
+
+def test_a_missing_hand_is_an_error(root):
+    (root / LEFT).unlink()
+    assert "video 'p0_take1' has no labels for left" in problems(root)
+
+
+def test_a_class_that_only_test_videos_have_is_not_learned(root):
+    (root / "mapping.txt").unlink()
+    write_text(root / "groundTruth/left/p0_take0.txt", "0 9 a_new_one\n")
+    dataset = read_dataset(root)
+    assert dataset.classes == sorted(CLASSES)
+    assert "classes with no training frames: a_new_one" in dataset.notes
+
+
+def test_made_up_folds_keep_people_together_and_test_each_once(tmp_path):
+    root = feature_dataset(tmp_path, videos=20)
+    shutil.rmtree(root / "splits")
+    tested = []
+    for split in range(1, 6):
+        roles = read_dataset(root, group="^[^_]+", validation=0.2, split=split).roles
+        assert len({(name.split("_")[0], role) for name, role in roles.items()}) == 10
+        assert set(roles.values()) == {"train", "validation", "test"}
+        tested += [name for name, role in roles.items() if role == "test"]
+    assert sorted(tested) == sorted(roles)
+
+
+def test_references_find_their_video():
+    names = VideoNames(["day1/take", "day2/take", "day1/only", "My clip.v2"])
+    assert names.find(r"C:\films\day2\TAKE.MOV", "") == "day2/take"
+    assert names.find("/data/upload/3/0a1b2c3d-My_clip.v2.mp4", "") == "My clip.v2"
+    assert names.find("file:///x/My%20clip.v2.mp4", "") == "My clip.v2"
+    assert names.find("day2/only.mp4", "") is None
+    with pytest.raises(PolyphonyError, match="could be day1/take or day2/take"):
+        names.find("take.mp4", "")
+
+
+def test_sentences_come_from_a_table_a_description_or_the_label(root):
+    assert from_phrase("screw the nut onto the bolt with a wrench").structured == (
+        "Action verb is screw; manipulated object is nut; target object is bolt; tool is wrench"
+    )
+    write_text(root / "description.txt", 'take_cup "pick up the mug"\n')
+    assert read_dataset(root).sentences[1].plain == "pick up the mug"
+    write_text(root / "actions.csv", "Label;Verb;Object;Tool\ntake_cup;lift;cup;null\n")
+    _, take, pour = read_dataset(root).sentences
+    assert take.structured.startswith("Action verb is lift; manipulated object is cup; target")
+    assert pour.structured.startswith("Action verb is pour; manipulated object is milk; target")
+
+
+def test_check_shows_the_summary_and_every_problem_at_once(tmp_path, capsys):
+    for name, label in (("a", "lift"), ("b", "lift"), ("c", "lfit")):
+        numbered_video(tmp_path / "videos" / f"{name}.mp4", 30)
+        write_text(tmp_path / "groundTruth" / f"{name}.txt", f"0 29 {label}\n")
+    write_text(tmp_path / "mapping.txt", "0 lift\n1 drop\n")
+    (tmp_path / "videos" / "b.mp4").write_bytes(b"")
+    with pytest.raises(SystemExit, match=r"(?s)c.txt, line 1: label 'lfit'.*b.mp4: damaged"):
+        main(["check", str(tmp_path)])
+    assert "Action verb is drop" in capsys.readouterr().out

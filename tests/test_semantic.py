@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from polyphony import PolyphonyError
+from polyphony.config.schema import Condition, Semantic
+from polyphony.data.features import Features
+from polyphony.hub import text_model_revision
+from polyphony.semantic.mas import Conditioner
+from polyphony.semantic.model import SemanticTCN
+from polyphony.semantic.train import alignment_loss
+
+
+@pytest.fixture
+def tcn():
+    return SemanticTCN(inputs=768, channels=[512, 128, 64], streams=2, embedding=384).eval()
+
+
+def test_the_loss_is_cosine_plus_squared_error_on_labelled_frames():
+    predicted, embeddings, labels = (
+        torch.randn(1, 3, 8),
+        torch.randn(4, 8),
+        torch.tensor([[2, 0, -1]]),
+    )
+    own, target = predicted[0, :2], embeddings[[2, 0]]
+    expected = 0.7 * (1 - F.cosine_similarity(own, target).mean()) + 0.3 * F.mse_loss(own, target)
+    torch.testing.assert_close(alignment_loss(predicted, embeddings, labels, 0.7), expected)
+
+
+def test_the_tcn_is_centred(tcn):
+    motion = torch.randn(1, 768, 100, requires_grad=True)
+    tcn(motion)[:, 50].sum().backward()
+    reached = motion.grad[0].any(0).nonzero()
+    assert (reached.min(), reached.max()) == (50 - 28, 50 + 28)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "shape"),
+    [
+        (["motion", "logits", "semantic"], (2, 1227)),
+        (["motion"], (1, 768)),
+        (["logits", "semantic"], (2, 459)),
+    ],
+)
+def test_mas_features_are_standardised_by_the_training_videos(tcn, cpu, blocks, shape, tmp_path):
+    random = np.random.default_rng(0)
+    video = Features(*(random.normal(3, 5, (*s, 40)).astype("f4") for s in ((1, 768), (2, 75))))
+    conditioner = Conditioner(Condition(blocks=blocks), tcn, cpu)
+    conditioner.fit([video])
+    conditioner.save(tmp_path)
+    mas = Conditioner.load(tmp_path, tcn, cpu)(video)
+    assert mas.shape == (*shape, 40)
+    np.testing.assert_allclose([mas.mean(-1), mas.std(-1) - 1], 0, atol=1e-3)
+
+
+def test_no_network_on_first_use_is_one_clear_error(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(PolyphonyError, match="first run needs the network"):
+        text_model_revision(Semantic())
