@@ -5,7 +5,7 @@ generate: {"demo": {"videos": 32, "seconds": 16.0, "seed": 0}}  # The synthetic 
 data:
   path: "outputs/demo"  # The dataset's folder. It is only read.
   prefer: "videos"  # What to read when the dataset has both.
-  feature_fps: 15  # Frame rate of precomputed features.
+  feature_fps: 15.0  # Frame rate of precomputed features.
   split: 1  # Which of the dataset's splits, or which fold of a made-up one.
   folds: 5  # Folds to make when the dataset has no splits.
   validation: 0.15  # Share of the training videos held out to choose epochs and filters.
@@ -32,7 +32,7 @@ compute:  # Only a change of precision reruns anything.
   processes: 1  # Processes on each machine for proxies and stage 1: one per GPU.
   machines: 1
   rendezvous: "localhost:29500"  # With several machines: host and port of the one that runs DVC.
-  checkpoint_seconds: 60  # How often training saves its state.
+  checkpoint_seconds: 60.0  # How often training saves its state.
 
 backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
   weights: "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # owner/repository/file on Hugging Face, a local file, timm/NAME, or random.
@@ -50,13 +50,13 @@ backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
     weight_decay: 0.05
     warmup: 0.1  # Share of the steps over which the rate rises.
     cosine_decay: true
-    average_weights: 0  # Keep a moving average of the weights, over this share of the steps.
+    average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve.
     keep: "best"  # Which weights to keep. best needs validation videos.
     max_steps: 500  # Fewer epochs are run if they would take more steps than this.
     head_learning_rate: 0.002  # null: the same as learning_rate.
     layer_decay: 1.0
-    gradient_clip: 5
+    gradient_clip: 5.0
     alternate: true  # Train one stream's head at a time. false trains them jointly.
     period: 2  # Steps before the next stream's turn.
     segment_clips: true  # One clip from each labelled segment, spread over its length.
@@ -86,9 +86,9 @@ semantic:  # Stage 2: semantic conditioning.
     batch_size: 1
     learning_rate: 0.001
     weight_decay: 0.0001
-    warmup: 0  # Share of the steps over which the rate rises.
+    warmup: 0.0  # Share of the steps over which the rate rises.
     cosine_decay: true
-    average_weights: 0  # Keep a moving average of the weights, over this share of the steps.
+    average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve.
     keep: "best"  # Which weights to keep. best needs validation videos.
     max_frames: 1000000  # Fewer epochs are run if they would read more frames than this.
@@ -100,7 +100,7 @@ condition:
 
 diffusion:  # Stage 3: diffusion segmentation.
   sampling_steps: 25
-  eta: 1  # 0 makes the steps deterministic.
+  eta: 1.0  # 0 makes the steps deterministic.
   samples: 1  # Average this many samples.
   sampling_seed: 0
   model:
@@ -128,10 +128,10 @@ diffusion:  # Stage 3: diffusion segmentation.
     epochs: 25
     batch_size: 1
     learning_rate: 0.0015
-    weight_decay: 0
+    weight_decay: 0.0
     warmup: 0.05  # Share of the steps over which the rate rises.
     cosine_decay: true
-    average_weights: 0  # Keep a moving average of the weights, over this share of the steps.
+    average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve. Adaptive weighting reads the last 5.
     keep: "best"  # Which weights to keep. best needs validation videos.
     max_frames: 4000000  # Fewer epochs are run if they would read more frames than this.

@@ -32,12 +32,12 @@ def main() -> None:
 
     runtime = Runtime.choose(Compute(precision=args.precision))
     print(f"{runtime.device}, {runtime.dtype}, {torch.get_num_threads()} threads; times in seconds")
-    print(f"{'':42}{'ratio':>8}{'ours':>9}{'peer':>9}{'our first':>11}{'peer first':>11}")
+    print(f"{'':42}{'ratio':>8}{'ours':>11}{'peer':>11}{'our first':>11}{'peer first':>11}")
     lowest: dict[str, float] = {}
     for row in args.only:
         for result in ROWS[row](args.diffact, runtime):
             lowest[row] = min(lowest.get(row, result.ratio), result.ratio)
-            times = f"{result.ours:9.3f}{result.peer:9.3f}{result.our_first:11.3f}{result.peer_first:11.3f}"
+            times = "".join(f"{seconds:11.3f}" for seconds in result[1:])
             print(f"{f'{row}, {result.case}':42}{result.ratio:7.2f}x{times}", flush=True)
     if args.json:
         write_json(args.json, {row: round(ratio, 2) for row, ratio in lowest.items()})

@@ -251,7 +251,7 @@ def test_it_learns_to_segment(precision):
 
 
 def test_a_diverging_loss_is_one_clear_error(cpu):
-    with pytest.raises(PolyphonyError, match="diverged by step .*lower its learning_rate"):
+    with pytest.raises(PolyphonyError, match=r"diverged by step .*lower its learning_rate"):
         trainer_for(small(), cpu, learning_rate=1e30, epochs=100).fit()
 
 

@@ -157,7 +157,8 @@ class Dataset:
             first = next(
                 (name for name in self.training_names() if name in shapes), next(iter(shapes))
             )
-            length = max(span.stop for track in self.tracks[first] for span in track.spans)
+            spans = [span for track in self.tracks[first] for span in track.spans]
+            length = max(s.stop * (self.config.feature_fps if s.unit == "seconds" else 1) for s in spans)
             frames_first = abs(rows - length) < abs(columns - length)
         layout = FeatureLayout(columns if frames_first else rows, frames_first)
         if frames_first:

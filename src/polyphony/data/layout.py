@@ -56,8 +56,6 @@ def find_layout(config: Data) -> Layout:
     if not found[kind]:
         raise PolyphonyError(f"{root}: holds no videos, and no .npy files in features/")
     layout = Layout(root, kind, defaultdict(list))
-    for name, path in found[kind]:
-        layout.sources[name].append(path)
 
     top = {path.name.lower(): path for path in folders[""]}
     describing = [path for name, path in top.items() if re.fullmatch(r".*descriptions?\.txt", name)]
@@ -72,6 +70,9 @@ def find_layout(config: Data) -> Layout:
         layout.mappings += [path for path in own if path.name == "mapping.txt"]
         layout.bundles += [path for path in own if path.parent.name == "splits"]
         layout.margin = HAVID_MARGIN if own else layout.margin
+    for name, path in found[kind]:
+        # HA-ViD sorts its videos into a folder per person, but not their labels.
+        layout.sources[path.stem if layout.margin else name].append(path)
 
     annotations = named(folders["annotations"], 1, ANNOTATION_SUFFIXES)
     if annotations and layout.label_files:

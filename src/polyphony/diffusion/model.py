@@ -79,7 +79,7 @@ class Decoder(nn.Module):
         )
         self.input = Linear(streams, classes, width)
         self.dropout = Dropout(self.config.dropout)
-        # The condition is projected once: a share for the input, then each layer's queries and keys.
+        # The condition is projected once: for the input, then for each layer's queries and keys.
         self.shares = [width * (config.direct_condition or not self.attends)]
         self.shares += [2 * width] * self.config.layers * self.attends
         self.condition = Linear(
