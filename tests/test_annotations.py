@@ -143,6 +143,17 @@ def test_the_epic_kitchens_table_and_its_overlaps(root):
     assert labels_of(root, overlaps="later") == [["take_cup"] * 10 + ["wash_cup"] * 30]
 
 
+def test_a_boris_observation_that_plays_two_videos_in_turn(root):
+    header = (
+        "Observation id,Media file,Total length,Subject,Behavior,Behavior type,Start (s),Stop (s)"
+    )
+    rows = ["o,other.mp4,8,,take,STATE,3,5", "o,clip.mp4,8,,pour,STATE,6,7"]
+    write_text(root / "annotations/others.csv", "\n".join([header, *rows]))
+    assert labels_of(root) == [np.repeat(["take", "idle", "pour", "idle"], 10).tolist()]
+    write_text(root / "annotations/others.csv", "\n".join([header, *rows]).replace(",8,", ",12,"))
+    assert "lasts 12 s, but the videos that it names last 8 s" in problems(root, **SETTINGS)
+
+
 def test_tiers_are_chosen_and_renamed(root):
     write_text(root / "annotations/table.csv", TABLE + "clip,comments,0,4,nice\n")
     assert "'other' has no labels for comments" in problems(root, **SETTINGS)

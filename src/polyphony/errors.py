@@ -1,6 +1,7 @@
 """Errors that users can fix, and how they are shown."""
 
 import difflib
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -40,6 +41,8 @@ def closest(word: str, known: Iterable[str]) -> str:
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """End a command with a message in place of a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in any script.
     try:
         yield
     except (PolyphonyError, OSError) as error:

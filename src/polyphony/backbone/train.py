@@ -81,12 +81,12 @@ class BackboneTrainer(Trainer[ADHViT]):
 
     def validate(self, model: ADHViT) -> dict[str, float]:
         """Top-1 of windows spread evenly over the labelled frames."""
-        places = [
-            (video, frame)
-            for video, (_, labels) in self.watched.items()
-            for frame in np.flatnonzero((labels != UNLABELLED).any(0))
-        ]
-        places = [places[i] for i in np.unique(spread(0, len(places), VALIDATION_CLIPS))]
+        labelled = {
+            v: np.flatnonzero((y != UNLABELLED).any(0)) for v, (_, y) in self.watched.items()
+        }
+        videos = np.repeat(list(labelled), [len(frames) for frames in labelled.values()])
+        chosen = np.unique(spread(0, len(videos), VALIDATION_CLIPS))
+        places = np.stack((videos, np.concatenate(list(labelled.values()))), 1)[chosen].tolist()
         offsets = window(model.config.frames)
         clips = (self.reader.read(video, frame + offsets) for video, frame in places)
         predicted = classify_clips(model, clips, self.runtime).argmax(-1)

@@ -68,7 +68,9 @@ def _explain(error: Any) -> str:
     if error["type"] == "value_error":
         return f"{name}: {error['ctx']['error']}".removeprefix(": ")
     hint = '; write "null" in quotes for a class of that name' if keys[-1:] == ["0"] else ""
-    return f"{name}: {error['msg']}, not {error['input']!r}{hint * (error['input'] is None)}"
+    return f"{name}: {error['msg']}, not {error['input']!r}{hint * (error['input'] is None)}".removeprefix(
+        ": "
+    )
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -43,18 +43,21 @@ class Dataset:
         """`classes`, then those that only test videos have."""
         self.sentences: list[Sentences] = []
 
-        videos, found = VideoNames(self.layout.sources), (self.problems, self.notes)
+        self._videos = VideoNames(self.layout.sources)
         with self.problems.collect():
-            self.streams, self.tracks = read_tracks(self.layout, videos, config, *found)
+            self.streams, self.tracks = read_tracks(
+                self.layout, self._videos, config, self.problems, self.notes
+            )
             if self.tracks or not self.problems.messages:
-                self.roles = self._assign_roles(videos)
+                self.roles = self._assign_roles()
         for name in self.roles or self.tracks:
             with self.problems.collect():
                 self.sources[name] = self._files(name)
         with self.problems.collect():
             self._read_classes()
 
-    def _assign_roles(self, videos: VideoNames) -> dict[str, Role]:
+    def _assign_roles(self) -> dict[str, Role]:
+        videos = self._videos
         # A video whose labels could not be read has been reported once already.
         labelled = videos.names if self.problems.messages else self.tracks
         roles = assign_roles(
@@ -97,7 +100,9 @@ class Dataset:
     def _read_classes(self) -> None:
         mapped = [label for path in self.layout.mappings for label in read_mapping(path)]
         spans = (s for name in self.training_names() for t in self.tracks[name] for s in t.spans)
-        self.all_classes = Classes(mapped or usual_spellings(span.label for span in spans))
+        learned = usual_spellings(span.label for span in spans)
+        learned.sort(key=lambda label: label != self.config.idle)
+        self.all_classes = Classes(mapped or learned)
         if self._gaps_are_idle:
             self.all_classes.add(self.config.idle)
         self.classes = list(self.all_classes.names)
@@ -158,7 +163,9 @@ class Dataset:
                 (name for name in self.training_names() if name in shapes), next(iter(shapes))
             )
             spans = [span for track in self.tracks[first] for span in track.spans]
-            length = max(s.stop * (self.config.feature_fps if s.unit == "seconds" else 1) for s in spans)
+            length = max(
+                s.stop * (self.config.feature_fps if s.unit == "seconds" else 1) for s in spans
+            )
             frames_first = abs(rows - length) < abs(columns - length)
         layout = FeatureLayout(columns if frames_first else rows, frames_first)
         if frames_first:
@@ -181,6 +188,12 @@ class Dataset:
         self._check_balance()
 
     def _to_frames(self, track: Track, timeline: Timeline) -> np.ndarray:
+        if track.playlist:
+            names = [self._videos.find(file, track.where) for file in track.playlist.videos]
+            lengths = [self.timelines[name].seconds for name in names if name in self.timelines]
+            if len(lengths) < len(names):
+                raise PolyphonyError(f"{track.where}: needs every video that it plays in turn")
+            track.cut_from_playlist(lengths)
         labels = to_frames(
             track,
             timeline,

@@ -96,7 +96,7 @@ def _join_stream_folders(layout: Layout, config: Data) -> None:
     firsts = [name.partition("/") for name in layout.sources]
     layout.per_stream = all(rest and stream_name(first) in streams for first, _, rest in firsts)
     if layout.per_stream:
-        joined = defaultdict(list)
+        joined: dict[str, list[Path]] = defaultdict(list)
         for (_, _, name), paths in zip(firsts, layout.sources.values(), strict=True):
             joined[name] += paths
         layout.sources = joined

@@ -28,6 +28,8 @@ def read_tracks(
                 continue
             objections[tier] += [objection] if objection else []
             if (known := by_tier[tier].setdefault(video, track)) is not track:
+                if known.playlist or track.playlist:
+                    raise PolyphonyError(f"{track.where}: {video!r} is also in {known.where}")
                 known.spans += track.spans
 
     used = [tier for tier, tracks in by_tier.items() if any(t.spans for t in tracks.values())]
@@ -59,7 +61,7 @@ def _all_tracks(
     for path, name in layout.annotations.items():
         with problems.collect():
             for tier in read_annotations(path, name, config, notes):
-                track = Track(tier.where, tier.spans)
+                track = Track(tier.where, tier.spans, playlist=tier.playlist)
                 yield tier.videos, stream_name(tier.name), track, tier.problem
 
 

@@ -14,6 +14,7 @@ from polyphony.errors import PolyphonyError, Problems
 
 # A gap this short between a tool's segments is a slip of the mouse, not a pause.
 SLIP_SECONDS = 0.09
+PLAYLIST_TOLERANCE_SECONDS = 0.5
 
 Unit = Literal["frames", "seconds", "label studio frames"]
 
@@ -27,6 +28,15 @@ class Span(NamedTuple):
     where: str
 
 
+class Playlist(NamedTuple):
+    """Videos that were labelled one after another, on one clock."""
+
+    videos: tuple[str, ...]
+    place: int
+    seconds: float | None
+    """Their length together, if the file says so but may not list them all."""
+
+
 @dataclass
 class Track:
     where: str
@@ -34,6 +44,24 @@ class Track:
     frames: int | None = None
     """The video's length, if there is a label for every frame."""
     from_tool: bool = True
+    playlist: Playlist | None = None
+
+    def cut_from_playlist(self, lengths: list[float]) -> None:
+        """Keep the spans' parts that lie in this video, given the length of each in seconds."""
+        assert self.playlist
+        _, place, total = self.playlist
+        if total and abs(sum(lengths) - total) > PLAYLIST_TOLERANCE_SECONDS:
+            raise PolyphonyError(
+                f"{self.where}: this observation lasts {total:g} s, but the videos that it names "
+                f"last {sum(lengths):g} s; use the .boris project, which names them all"
+            )
+        begin = sum(lengths[:place])
+        end = begin + lengths[place] if place + 1 < len(lengths) else np.inf
+        self.spans = [
+            span._replace(start=max(span.start, begin) - begin, stop=min(span.stop, end) - begin)
+            for span in self.spans
+            if span.start < end and span.stop > begin
+        ]
 
 
 def read_track(path: Path) -> Track:

@@ -40,7 +40,7 @@ class Results:
         """DiffAct's Table 12: the videos in two halves, by length and by number of actions."""
         lengths = [truth.shape[1] for truth in self.truths]
         actions = [sum(len(labelled_runs(row).labels) for row in truth) for truth in self.truths]
-        halves = {}
+        halves: dict[str, list[int]] = {}
         for low, high, values in (
             ("shorter", "longer", lengths),
             ("fewer_actions", "more_actions", actions),

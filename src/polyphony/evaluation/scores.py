@@ -77,7 +77,7 @@ def score_stream(
     matched, iou = _best_matches(true, predicted)
     segments = len(true.labels) + len(predicted.labels)
     values = [
-        percent(np.count_nonzero(truth == prediction), len(truth)),
+        percent(int(np.count_nonzero(truth == prediction)), len(truth)),
         _edit(true, predicted, starts),
         *(percent(2 * len(np.unique(matched[iou >= o / 100])), segments) for o in OVERLAPS),
     ]

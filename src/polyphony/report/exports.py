@@ -11,6 +11,7 @@ import numpy as np
 
 from polyphony.data.prediction import Prediction, Segment
 from polyphony.data.segments import runs
+from polyphony.errors import PolyphonyError
 from polyphony.files import replacing, write_text, write_versioned
 
 Exporter = Callable[[Prediction, Path, str, Path], None]
@@ -23,10 +24,12 @@ def _as_text(cell: object) -> object:
 
 
 def write_csv(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
-    text = io.StringIO()
+    path, text = folder / f"{name}.csv", io.StringIO()
+    if path.exists() and not path.read_bytes().startswith(",".join(Segment._fields).encode()):
+        raise PolyphonyError(f"{path}: exists and is no prediction; choose another folder")
     rows = (map(_as_text, segment) for segment in prediction)
     csv.writer(text, lineterminator="\n").writerows([Segment._fields, *rows])
-    write_text(folder / f"{name}.csv", text.getvalue())
+    write_text(path, text.getvalue())
 
 
 def write_segments_json(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
@@ -74,6 +77,8 @@ def _clock(seconds: float) -> str:
 def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
     from pympi.Elan import Eaf
 
+    if (path := folder / f"{name}.eaf").exists():
+        raise PolyphonyError(f"{path}: exists and may hold corrections; move or delete it first")
     document = Eaf(author="Polyphony (model-labelled)")
     document.remove_tier("default")
     document.add_linked_file(source.absolute().as_uri(), mimetype="video/*")
@@ -82,7 +87,7 @@ def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) ->
     for segment in prediction:
         start, stop = round(segment.start_s * 1000), round(segment.end_s * 1000)
         document.add_annotation(segment.stream, start, max(stop, start + 1), segment.label)
-    with replacing(folder / f"{name}.eaf") as partial:
+    with replacing(path) as partial:
         document.to_file(partial)
 
 

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -67,7 +68,8 @@ class SemanticTCN(nn.Module):
         """Take the input's statistics, and begin at the mean sentence. The sentences share most
         of their words, and training would otherwise spend its first epochs on what they share."""
         self.mean, self.deviation = torch.from_numpy(mean), torch.from_numpy(deviation)
-        for *_, last in self.projections:
+        for projection in self.projections:
+            last = cast(nn.Linear, cast(nn.Sequential, projection)[-1])
             last.weight.mul_(0.01)
             last.bias.copy_(torch.from_numpy(embeddings.mean(0)))
 

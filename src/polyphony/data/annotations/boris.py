@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
-from math import inf
 from pathlib import Path
 from typing import Any
 
 from polyphony.data.annotations.tier import Tier, make_span
-from polyphony.data.tracks import Span
+from polyphony.data.tracks import Playlist, Span
 from polyphony.errors import PolyphonyError
 
 
@@ -20,7 +18,8 @@ def behaviour_label(behaviour: str, modifiers: str) -> str:
 
 def pair_events(events: list[Span]) -> list[Span]:
     """A state's first event starts it, and its next one stops it."""
-    spans, running = [], {}
+    spans = []
+    running: dict[str, Span] = {}
     for event in sorted(events, key=lambda event: event.start):
         if event.label in running:
             spans.append(running.pop(event.label)._replace(stop=event.start))
@@ -51,20 +50,15 @@ def read_boris(path: Path, project: dict[str, Any], notes: list[str]) -> Iterato
             subjects[subject or "No focal subject"].append(event)
         if skipped:
             notes.append(f"{where}: skipped {skipped} point events, which have no length")
+        files = tuple(observation["file"]["1"])
         for subject, events in subjects.items():
-            yield from _by_file(observation, subject, pair_events(events), where)
+            yield from tiers_by_file(files, None, subject, pair_events(events), where)
 
 
-def _by_file(
-    observation: dict[str, Any], subject: str, spans: list[Span], where: str
+def tiers_by_file(
+    files: tuple[str, ...], seconds: float | None, subject: str, spans: list[Span], where: str
 ) -> Iterator[Tier]:
-    """The first player's files play in turn, on one clock."""
-    files = observation["file"]["1"]
-    lengths = [float(observation["media_info"]["length"][file]) for file in files[:-1]]
-    for file, (begin, end) in zip(files, pairwise([0, *accumulate(lengths), inf]), strict=True):
-        own = [
-            span._replace(start=max(span.start, begin) - begin, stop=min(span.stop, end) - begin)
-            for span in spans
-            if span.start < end and span.stop > begin
-        ]
-        yield Tier((file,), subject, own, where)
+    """An observation's files play in turn, and its times run on through all of them."""
+    for place, file in enumerate(files):
+        playlist = Playlist(files, place, seconds) if len(files) > 1 or seconds else None
+        yield Tier((file,), subject, list(spans), where, playlist=playlist)

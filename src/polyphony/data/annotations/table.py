@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyphony.config.schema import Data
-from polyphony.data.annotations.boris import behaviour_label, pair_events
+from polyphony.data.annotations.boris import behaviour_label, pair_events, tiers_by_file
 from polyphony.data.annotations.cells import GROUPED_DIGITS, Row, Sheet, parse_number, read_sheets
 from polyphony.data.annotations.tier import Tier, make_span
 from polyphony.data.names import HANDS, fold, stream_name, words
@@ -97,28 +97,36 @@ def _read_sheet(
         notes.append(f"{sheet.header.where}: skipped {points} point events, which have no length")
     rows = [row for row in rows if not row(0).startswith("#") or any(row.cells[1:])]
     video = header.find(VIDEO)
-    _refuse_playlists(rows, header.find(("observation id",)), video, header)
     # With no column for it, the hand may be in the sheet's title or in the file's path.
     hand = next((h for h in map(stream_name, [sheet.title, *words(name)[::-1]]) if h in HANDS), "")
     own_names = (name, re.sub(r"(?i)[ _.-](left|right|lh|rh)([ _-]hand)?$", "", name), sheet.title)
 
     times, problems = _Times(sheet, header, rows, config), Problems()
-    found: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    # BORIS gives a status, and groups its rows by observation, which may span several videos.
+    is_boris = header.status is not None and video is not None and "behavior" in header.names
+    key = header.find(("observation id",)) if is_boris else video
+    found: dict[str, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
+    first_rows: dict[str, dict[str, Row]] = defaultdict(dict)
     for row in rows:
         with problems.collect():
-            for column in (video, None if header.wide else header.stream):
+            for column in (video, header.stream):
                 if column is not None and not row(column) and header.names[column] != "subject":
                     raise PolyphonyError(f"{row.where}: {header.names[column]} is empty")
+            first_rows[row(key)].setdefault(row(video), row)
             for tier, label in _labels(row, header, hand).items():
-                found[row(video), tier].extend(
-                    [times.span(row, label)] if label is not None else []
-                )
+                found[row(key)][tier] += [] if label is None else [times.span(row, label)]
     problems.raise_any()
-    for (reference, tier), spans in found.items():
-        if header.start is None:
-            spans = pair_events(spans)
-        where = spans[0].where if spans else sheet.header.where
-        yield Tier((reference,) if reference else own_names, tier, spans, where)
+    for reference, tiers in found.items():
+        files = dict(sorted(first_rows[reference].items(), key=lambda item: times.begin(item[1])))
+        first = next(iter(files.values()))
+        for tier, spans in tiers.items():
+            spans = spans if header.start else pair_events(spans)
+            if is_boris:
+                total = first(header.find(("total length",)))
+                seconds = times.number(first, total) if total not in ("", "NA") else None
+                yield from tiers_by_file(tuple(files), seconds, tier, spans, first.where)
+            else:
+                yield Tier((reference,) if reference else own_names, tier, spans, first.where)
 
 
 def _labels(row: Row, header: Header, hand: str) -> dict[str, str | None]:
@@ -130,18 +138,6 @@ def _labels(row: Row, header: Header, hand: str) -> dict[str, str | None]:
         return {row(header.stream) or hand: "_".join(filter(None, parts))}
     modifiers = [row(i) for i, name in enumerate(header.names) if name.startswith("modifier")]
     return {row(header.stream) or hand: behaviour_label(row(header.label), "|".join(modifiers))}
-
-
-def _refuse_playlists(
-    rows: list[Row], observation: int | None, video: int | None, header: Header
-) -> None:
-    media: dict[str, str] = {}
-    for row in rows if "total length" in header.names or observation is not None else []:
-        if media.setdefault(row(observation), row(video)) != row(video):
-            raise PolyphonyError(
-                f"{row.where}: this observation plays several files in turn, and the export does "
-                "not say where each begins; use the .boris project in its place"
-            )
 
 
 class _Times:
@@ -168,19 +164,22 @@ class _Times:
                 )
             self.unit = "seconds"
 
+    def begin(self, row: Row) -> float:
+        return self.number(row, row(self.start.place))
+
     def span(self, row: Row, label: str) -> Span:
-        start, end = (self._number(row, row(column.place)) for column in (self.start, self.end))
+        start, end = (self.number(row, row(column.place)) for column in (self.start, self.end))
         if self.unit == "frames":
             if start % 1 or end % 1:
                 raise PolyphonyError(f"{row.where}: frames must be whole, not {start:g} to {end:g}")
             stop = start + end if self.is_duration else end + 1
             return make_span(label, start, stop, "frames", row.where)
-        offset = self._number(row, row(self.offset) or self.sheet_offset)
+        offset = self.number(row, row(self.offset) or self.sheet_offset)
         scale = 1000 if self.unit == "milliseconds" else 1
         stop = start + end if self.is_duration else end
         return make_span(label, start / scale - offset, stop / scale - offset, "seconds", row.where)
 
-    def _number(self, row: Row, text: str) -> float:
+    def number(self, row: Row, text: str) -> float:
         try:
             return parse_number(text, whole=self.unit != "seconds")
         except (ValueError, OverflowError):

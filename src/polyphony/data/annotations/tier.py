@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from polyphony.data.tracks import Span, Unit
+from polyphony.data.tracks import Playlist, Span, Unit
 from polyphony.errors import PolyphonyError
 
 
@@ -17,6 +17,7 @@ class Tier(NamedTuple):
     where: str
     problem: str | None = None
     """Why it cannot be used. It matters only if the tier becomes a stream."""
+    playlist: Playlist | None = None
 
 
 def make_span(label: str, start: float, stop: float, unit: Unit, where: str) -> Span:
