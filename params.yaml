@@ -37,6 +37,7 @@ compute:  # Only a change of precision reruns anything.
 backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
   weights: "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"  # owner/repository/file on Hugging Face, a local file, timm/NAME, or random.
   revision: null  # The hub's commit, or a local file's SHA-256. null takes the commit pinned here, if any.
+  inflation: "first"  # An image ViT's patch kernel starts on both frames of a tubelet, halved, or on the first.
   model:
     size: "tiny"
     depth: 3  # Use only the first blocks. null: all.
@@ -52,7 +53,7 @@ backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
     cosine_decay: true
     average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve.
-    keep: "best"  # Which weights to keep. best needs validation videos.
+    keep: "last"  # Which weights to keep. best needs validation videos.
     max_steps: 500  # Fewer epochs are run if they would take more steps than this.
     head_learning_rate: 0.002  # null: the same as learning_rate.
     layer_decay: 1.0
@@ -64,7 +65,6 @@ backbone:  # Stage 1: ADH-ViT. Skipped for precomputed features.
     class_balance: 0.3  # 1 draws random clips evenly over classes, 0 evenly over frames.
     min_crop: 0.85  # Smallest share of the width and height that a random crop keeps.
     rand_augment: 0  # RandAugment's magnitude; 0 turns it off.
-    mirror: false
     mixup: 0.0
     cutmix: 0.0
     label_smoothing: 0.1
@@ -123,18 +123,18 @@ diffusion:  # Stage 3: diffusion segmentation.
     fusion: true  # Let each stream's decoder see the other streams.
     one_stream: "single"  # How to train on a dataset with one stream.
     scale: 0.5  # One-hot labels map to plus and minus this before noise is added.
-    sample_rate: "auto"  # Read every Nth frame. auto: from the length of short training segments.
+    sample_rate: 1  # Read every Nth frame. auto: from the length of short training segments.
   training:
-    epochs: 25
+    epochs: 30
     batch_size: 1
     learning_rate: 0.0015
     weight_decay: 0.0
     warmup: 0.05  # Share of the steps over which the rate rises.
     cosine_decay: true
-    average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
+    average_weights: 0.1  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve. Adaptive weighting reads the last 5.
     keep: "best"  # Which weights to keep. best needs validation videos.
-    max_frames: 4000000  # Fewer epochs are run if they would read more frames than this.
+    max_frames: 5000000  # Fewer epochs are run if they would read more frames than this.
     validation_steps: 5  # Sampling steps for the learning curve.
     gradient_clip: 1.0
     losses:
@@ -151,6 +151,7 @@ diffusion:  # Stage 3: diffusion segmentation.
     class_balance: 0.3  # With no label_sigma: the power to which the class weights are raised.
     adaptive_weighting: true  # Raise the loss of a stream that lags.
     time_stretch: 0.2  # Largest random change of a video's speed.
+    distraction: 1.0  # Add the features of another moment, at up to this strength, as mistakes to see through.
     perturbation:
       max_shift: 10
       boundaries: 5

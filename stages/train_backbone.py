@@ -45,7 +45,7 @@ def train(stage: Stage) -> None:
         drop_path=config.training.drop_path,
         drop_tokens=config.training.drop_tokens,
     )
-    started_from = load_pretrained(model, config.weights, config.revision)
+    started_from = load_pretrained(model, config)
     training, validation = (
         [
             (proxy_of(video, dataset, params.data.path), dataset.labels(video))

@@ -25,10 +25,6 @@ def augment(
     clips = clips.float()
     if config.min_crop < 1:
         clips = _crop(clips, config.min_crop)
-    if config.mirror:
-        half = len(clips) // 4 * 2
-        clips = torch.cat((clips[:half].flip(-1), clips[half:]))
-        targets = torch.cat((targets[:half].flip(1), targets[half:]))
     if config.mixup or config.cutmix:
         return _mix(clips, targets, config, random)
     return clips, targets

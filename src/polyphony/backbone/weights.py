@@ -8,20 +8,22 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor
 
 from polyphony.backbone.model import ADHViT
-from polyphony.backbone.videomae import TUBELET_FRAMES, resize_positions, sinusoids
+from polyphony.backbone.videomae import resize_positions, sinusoids
+from polyphony.config.schema import Backbone
 from polyphony.errors import PolyphonyError
 from polyphony.files import check_pinned, sha256
 from polyphony.hub import download
 from polyphony.training.foreign import read_foreign_checkpoint
 
 
-def load_pretrained(model: ADHViT, source: str, revision: str | None) -> str | None:
+def load_pretrained(model: ADHViT, config: Backbone) -> str | None:
     """Fill the model's trunk from `backbone.weights`. Returns the SHA-256 of the file used."""
+    source, revision = config.weights, config.revision
     if source == "random":
         return None
     if source.startswith("timm/"):
         path = download(source, "model.safetensors", revision, "backbone.weights")
-        state = _inflate(model, source, path)
+        state = _inflate(model, config, path)
     else:
         path = _official_file(source, revision)
         state = read_foreign_checkpoint(path)
@@ -41,12 +43,12 @@ def _official_file(source: str, revision: str | None) -> Path:
     return download(f"{owner}/{repository}", file, revision, "backbone.weights")
 
 
-def _inflate(model: ADHViT, source: str, path: Path) -> dict[str, Tensor]:
+def _inflate(model: ADHViT, config: Backbone, path: Path) -> dict[str, Tensor]:
     """An image ViT's weights in the official video layout. Sets the pixel statistics too."""
-    name = source.removeprefix("timm/")
+    name = config.weights.removeprefix("timm/")
     image = timm.create_model(name, checkpoint_path=path) if timm.is_model(name) else None
     if not isinstance(image, VisionTransformer) or image.pos_embed is None:
-        raise PolyphonyError(f"backbone.weights: {source} is not a plain timm ViT")
+        raise PolyphonyError(f"backbone.weights: {config.weights} is not a plain timm ViT")
     statistics = timm.data.resolve_model_data_config(image)
     model.pixel_mean.copy_(torch.tensor(statistics["mean"]).view(3, 1, 1))
     model.pixel_std.copy_(torch.tensor(statistics["std"]).view(3, 1, 1))
@@ -61,13 +63,8 @@ def _inflate(model: ADHViT, source: str, path: Path) -> dict[str, Tensor]:
         elif key not in ("cls_token", "reg_token", "pos_embed"):
             state["fc_" + key if key.startswith("norm.") else key] = value
     kernel = state["patch_embed.proj.weight"]
-    state["patch_embed.proj.weight"] = torch.stack([kernel / TUBELET_FRAMES] * TUBELET_FRAMES, 2)
-    import os
-
-    if os.environ.get("KERNEL") == "one":
-        state["patch_embed.proj.weight"] = torch.stack([kernel, 0 * kernel], 2)
-    if os.environ.get("KERNEL") == "diff":
-        state["patch_embed.proj.weight"] = torch.stack([kernel * 1.5, -0.5 * kernel], 2)
+    shares = (0.5, 0.5) if config.inflation == "repeat" else (1, 0)
+    state["patch_embed.proj.weight"] = torch.stack([share * kernel for share in shares], 2)
 
     times, grid = model.trunk.positions.shape[:2]
     rows, columns = image.patch_embed.grid_size

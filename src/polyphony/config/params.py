@@ -66,11 +66,12 @@ def _explain(error: Any) -> str:
     # Pydantic adds the name of each type that it tried; only the keys mean something to users.
     name = ".".join(key for key in keys if key.isidentifier() and key != "bool")
     if error["type"] == "value_error":
-        return f"{name}: {error['ctx']['error']}".removeprefix(": ")
-    hint = '; write "null" in quotes for a class of that name' if keys[-1:] == ["0"] else ""
-    return f"{name}: {error['msg']}, not {error['input']!r}{hint * (error['input'] is None)}".removeprefix(
-        ": "
-    )
+        reason = str(error["ctx"]["error"])
+    elif error["input"] is None and keys and keys[-1].isdigit():
+        reason = 'write "null" in quotes for a class of that name'
+    else:
+        reason = f"{error['msg']}, not {error['input']!r}"
+    return f"{name}: {reason}" if name else reason
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

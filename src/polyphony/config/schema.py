@@ -152,7 +152,6 @@ class BackboneTraining(Schedule):
     """Smallest share of the width and height that a random crop keeps."""
     rand_augment: Annotated[int, Field(ge=0, le=30)] = 7
     """RandAugment's magnitude; 0 turns it off."""
-    mirror: bool = False
     mixup: Weight = 0.8
     cutmix: Weight = 1.0
     label_smoothing: Rate = 0.1
@@ -184,6 +183,8 @@ class Backbone(Section):
     """owner/repository/file on Hugging Face, a local file, timm/NAME, or random."""
     revision: str | None = None
     """The hub's commit, or a local file's SHA-256. null takes the commit pinned here, if any."""
+    inflation: Literal["repeat", "first"] = "repeat"
+    """An image ViT's patch kernel starts on both frames of a tubelet, halved, or on the first."""
     model: BackboneModel = BackboneModel()
     training: BackboneTraining = BackboneTraining()
 
@@ -323,6 +324,8 @@ class SegmenterTraining(SequenceSchedule):
     """Raise the loss of a stream that lags."""
     time_stretch: Rate = 0
     """Largest random change of a video's speed."""
+    distraction: Weight = 0
+    """Add the features of another moment, at up to this strength, as mistakes to see through."""
     perturbation: Perturbation = Perturbation()
 
 

@@ -41,6 +41,11 @@ def draw_sample(
     if config.time_stretch:
         stretched = _stretch(frames, config.time_stretch, random)
         features, labels = features.take(stretched, -1), labels[:, stretched]
+    if config.distraction:
+        # Stage 1 has seen the training labels, so here it errs less than it will on new video.
+        strength = random.uniform(0, config.distraction)
+        elsewhere = np.roll(features, random.integers(labels.shape[1]), -1)
+        features = (features + strength * elsewhere) / (1 + strength**2) ** 0.5
     phase = min(int(random.integers(rate)), labels.shape[1] - 1)
     boundaries = soft_boundaries(labels, config, rate)[:, phase::rate]
     features, labels = features[..., phase::rate], labels[:, phase::rate]

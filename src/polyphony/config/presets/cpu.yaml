@@ -4,10 +4,13 @@ data.prefer: videos
 video: {fps: 10, size: 112}
 backbone:
   weights: timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k
+  inflation: first
   model: {size: tiny, depth: 4, frames: 8, motion_gain: 3, pool_grid: 2}
   training:
     epochs: 100
-    max_steps: 3000
+    max_steps: 4000
+    keep: last
+    validations: 5
     batch_size: 16
     learning_rate: 2.0e-4
     head_learning_rate: 2.0e-3
@@ -22,4 +25,4 @@ backbone:
     drop_path: 0
     drop_tokens: 0.5
 extraction.stride: 2
-semantic.enabled: true
+diffusion.training: {epochs: 60, distraction: 1}

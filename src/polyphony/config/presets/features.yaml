@@ -6,8 +6,6 @@ semantic:
   dropout: 0.3
   training: {epochs: 20, max_frames: 1000000, batch_size: 1, learning_rate: 1.0e-3, cosine_decay: true}
 diffusion:
-  samples: 5
-  sampling_steps: 10
   model:
     encoder: {layers: 10, width: 64, dropout: 0.2, head_per_stream: true}
     decoder: {width: 24}
@@ -15,14 +13,15 @@ diffusion:
     direct_condition: true
     sample_rate: auto
   training:
-    epochs: 80
-    max_frames: 4000000
+    epochs: 100
+    max_frames: 5000000
     batch_size: 1
     learning_rate: 1.5e-3
     warmup: 0.05
     cosine_decay: true
     gradient_clip: 1
-    validations: 10
+    average_weights: 0.1
+    validations: 5
     validation_steps: 5
     losses: {encoder_smooth: 0.1, decoder_ce: 0.5, decoder_smooth: 0.1, decoder_boundary: 0.1}
     boundary_sigma: auto
