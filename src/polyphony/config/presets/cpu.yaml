@@ -25,4 +25,8 @@ backbone:
     drop_path: 0
     drop_tokens: 0.5
 extraction.stride: 2
-diffusion.training: {epochs: 60, distraction: 1}
+diffusion.training:
+  epochs: 60
+  losses: {encoder_smooth: 0.1, decoder_smooth: 0.1, decoder_boundary: 0.1}
+  class_balance: 0.3
+  distraction: 1

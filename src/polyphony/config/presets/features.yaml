@@ -23,9 +23,9 @@ diffusion:
     average_weights: 0.1
     validations: 5
     validation_steps: 5
-    losses: {encoder_smooth: 0.1, decoder_ce: 0.5, decoder_smooth: 0.1, decoder_boundary: 0.1}
+    losses: {encoder_smooth: 0.02, decoder_ce: 0.5, decoder_smooth: 0.02, decoder_boundary: 0.4}
     boundary_sigma: auto
     label_sigma: null
-    class_balance: 0.3
+    class_balance: 0.6
     time_stretch: 0.2
 postprocess.kind: auto
