@@ -41,9 +41,11 @@ stages:
       - remote://polyphony/data/annotations/boris.py
       - remote://polyphony/data/annotations/cells.py
       - remote://polyphony/data/annotations/elan.py
+      - remote://polyphony/data/annotations/header.py
       - remote://polyphony/data/annotations/read.py
       - remote://polyphony/data/annotations/table.py
       - remote://polyphony/data/annotations/tier.py
+      - remote://polyphony/data/annotations/times.py
       - remote://polyphony/data/annotations/web_tools.py
       - remote://polyphony/data/classes.py
       - remote://polyphony/data/dataset.py
@@ -51,6 +53,7 @@ stages:
       - remote://polyphony/data/label_files.py
       - remote://polyphony/data/layout.py
       - remote://polyphony/data/names.py
+      - remote://polyphony/data/prediction.py
       - remote://polyphony/data/segments.py
       - remote://polyphony/data/splits.py
       - remote://polyphony/data/streams.py
@@ -342,7 +345,6 @@ stages:
       - remote://polyphony/progress.py
       - remote://polyphony/report/exports.py
       - remote://polyphony/report/overlay.py
-      - remote://polyphony/report/page.html
       - remote://polyphony/report/page.py
       - remote://polyphony/report/pictures.py
       - remote://polyphony/report/style.py

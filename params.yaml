@@ -5,7 +5,7 @@ generate: {"demo": {"videos": 32, "seconds": 16.0, "seed": 0}}  # The synthetic 
 data:
   path: "outputs/demo"  # The dataset's folder. It is only read.
   prefer: "videos"  # What to read when the dataset has both.
-  feature_fps: 15.0  # Frame rate of precomputed features.
+  feature_fps: null  # Frame rate of precomputed features. null: 15, if the labels count in frames.
   split: 1  # Which of the dataset's splits, or which fold of a made-up one.
   folds: 5  # Folds to make when the dataset has no splits.
   validation: 0.15  # Share of the training videos held out to choose epochs and filters.

@@ -24,10 +24,11 @@ def list_recordings(dataset: Dataset) -> dict[str, Recording]:
     return dataset.for_each_source(recording, "hashing", os.cpu_count() or 1)
 
 
-def usual_fps(dataset: Dataset) -> float:
+def working_fps(dataset: Dataset, wanted: float | None) -> float:
+    """Reads every header even if the rate is given, to refuse a bad file before the long work."""
     headers = dataset.for_each_source(lambda name: read_header(dataset.sources[name][0]), "headers")
     dataset.problems.raise_any()
-    return median_low(headers[name].fps for name in dataset.training_names())
+    return wanted or median_low(headers[name].fps for name in dataset.training_names())
 
 
 @in_all_processes
@@ -37,17 +38,17 @@ def main(stage: Stage) -> None:
     preflight(stage, dataset)
     dataset.problems.raise_any()
     recordings = list_recordings(dataset)
+    has_features = dataset.layout.kind == "features"
     prepared = Prepared(
         streams=dataset.streams,
         classes=dataset.classes,
-        fps=params.data.feature_fps,
+        fps=dataset.feature_fps if has_features else working_fps(dataset, params.video.fps),
         recordings=list(recordings.values()),
     )
-    if dataset.layout.kind == "features":
+    if has_features:
         prepared.feature_layout, timelines = dataset.read_features()
     else:
-        own_fps = usual_fps(dataset)
-        prepared.fps, prepared.size = params.video.fps or own_fps, params.video.size
+        prepared.size = params.video.size
         # The first process takes its own share, and then finds the others' in the cache.
         own = shard(list(recordings))
         timelines = dataset.for_each_source(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from imports import ROOT
 
-from polyphony.config.params import merge, preset, read_yaml, render, validate
+from polyphony.config.params import preset, read_params, read_yaml, render
 from polyphony.files import sha256
 from polyphony.pipeline.stage import run_stage
 
@@ -47,7 +47,7 @@ def make_project(folder, name, changes):
 
 
 def change_params(folder, changes):
-    params = validate(merge(read_yaml(folder / "params.yaml"), changes), "test")
+    params = read_params(folder / "params.yaml", changes)
     (folder / "params.yaml").write_text(render(params))
 
 

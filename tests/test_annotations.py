@@ -17,6 +17,7 @@ from polyphony.config.schema import Data
 from polyphony.data.actions import read_actions
 from polyphony.data.annotations.read import read_annotations
 from polyphony.data.classes import read_mapping
+from polyphony.data.dataset import Dataset
 from polyphony.data.prediction import Prediction
 from polyphony.data.timeline import Timeline
 from polyphony.data.tracks import Span, Track, read_track, to_frames
@@ -92,7 +93,14 @@ FILES = {
     "o\tclip.mp4\tright\tpour\tNone\tSTATE\t0.5\t3\no\tclip.mp4\tleft\tblink\t\tPOINT\t2\t2\n",
     "tabular.csv": "Time offset (s),10.0\n\nTime,Media file path,Subject,Behavior,Status\n"
     + "".join(f"{10 + t},clip.mp4,{hand},{label},START\n" for t, hand, label in EVENTS),
+    "fractions.csv": "file,side,start_ms,end_ms,class\n"
+    "clip,left,966.667,2466.667,take\nclip,right,466.667,3000,pour",
+    "people.csv": "video,subject,start_s,end_s,left,right\n"
+    "clip,anna,1,2.5,take,\nclip,anna,0.5,3,,pour\n",
     "session.eaf": ELAN,
+    "cameras.eaf": ELAN.replace(
+        "<HEADER>", '<HEADER><MEDIA_DESCRIPTOR MEDIA_URL="side.mp4" TIME_ORIGIN="700"/>'
+    ),
     "project.boris": json.dumps(BORIS),
     "via.json": json.dumps(VIA),
     "studio.json": json.dumps([{"data": UPLOAD, "annotations": [{"result": RESULTS}]}]),
@@ -131,6 +139,57 @@ def test_a_workbook_with_a_sheet_for_each_hand(root):
             sheet.append(cells)
     book.save(root / "annotations/clip.xlsx")
     assert labels_of(root) == EXPECTED
+    book.create_sheet("More").append(["Start", "Ende", "Label"])
+    book.save(root / "annotations/clip.xlsx")
+    assert "sheet 'More': no header" in problems(root, **SETTINGS)
+
+
+@pytest.mark.parametrize("name", ["{}/clip.csv", "clip_{}.csv", "clip/{} hand.csv"])
+def test_a_file_for_each_hand(root, name):
+    for hand, row in (("left", "1,2.5,take"), ("right", "0.5,3,pour")):
+        write_text(root / "annotations" / name.format(hand), f"start_s,end_s,label\n{row}\n")
+    assert labels_of(root) == EXPECTED
+
+
+def test_a_segment_of_both_hands_goes_to_each(root):
+    write_text(root / "annotations/table.csv", TABLE + "clip,Both hands,3.5,4,take\n")
+    assert labels_of(root) == [row[:35] + ["take"] * 5 for row in EXPECTED]
+
+
+def test_an_elan_file_follows_the_time_origin_of_its_own_video(root):
+    write_text(root / "annotations/clip.eaf", FILES["cameras.eaf"])
+    assert labels_of(root) == EXPECTED
+    late = ELAN.replace('MIME_TYPE="video/mp4"', 'TIME_ORIGIN="500"')
+    write_text(root / "annotations/clip.eaf", late)
+    assert labels_of(root) == [["idle"] * 5 + row[:35] for row in EXPECTED]
+
+
+def test_a_status_column_does_not_make_videos_a_boris_playlist(root):
+    rows = (TABLE + TABLE.replace("clip", "other")).replace("label", "behavior").splitlines()
+    text = "".join(f"{row},{'status' if 'hand' in row else 'checked'}\n" for row in rows)
+    write_text(root / "annotations/others.csv", text)
+    labels = read_dataset(root, **SETTINGS).labels
+    assert (labels["clip"] == labels["other"]).all()
+    assert labels_of(root) == EXPECTED
+
+
+def test_label_studios_rate_is_known_only_if_all_videos_share_it(root):
+    tasks = [
+        {"video": name, "left": [{"ranges": [{"start": 1, "end": end}], "timelinelabels": ["a"]}]}
+        for name, end in (("clip", 40), ("other", 20))
+    ]
+    (root / "annotations/others.csv").unlink()
+    write_text(root / "annotations/studio.json", json.dumps(tasks))
+    for fps, is_known in ((10, True), (24, False)):
+        dataset = Dataset(Data(path=str(root)))
+        dataset.align({"clip": Timeline.regular(40, 10), "other": Timeline.regular(40, fps)})
+        assert ("label_studio_fps" not in str(dataset.problems.messages)) == is_known
+
+
+def test_labels_in_seconds_need_the_features_frame_rate(root):
+    write_text(root / "annotations/table.csv", TABLE)
+    with pytest.raises(PolyphonyError, match=r"set data\.feature_fps"):
+        read_dataset(root)
 
 
 def test_the_epic_kitchens_table_and_its_overlaps(root):
@@ -171,6 +230,7 @@ def test_tiers_are_chosen_and_renamed(root):
         ("t.csv", TABLE.replace("take", ""), "line 2: a segment has no label"),
         ("t.csv", TABLE.replace("clip", "clap"), "no video 'clap.mp4'"),
         ("t.csv", TABLE.replace("right", ""), "line 3: hand is empty"),
+        ("clip.csv", "start_s,end_s,label,left,right\n1,2,take,x,\n", "both a label column and"),
         ("t.csv", "a,b\n1,2\n", "no header"),
         ("t.csv", FILES["tabular.csv"].rsplit("13,", 1)[0], "'pour' starts and never stops"),
         ("t.json", FILES["studio.json"], "Set data.label_studio_fps"),
@@ -194,7 +254,24 @@ def test_an_export_can_be_fed_back(root, kind):
         ["left", "right"], classes, Timeline.regular(40, 10), labels, labels * 0.5
     )
     EXPORTERS[kind](prediction, root / "annotations", "clip", root / "clip.mp4")
-    assert labels_of(root) == np.array(classes)[labels].tolist()
+    expected = np.array(classes)[labels].tolist()
+    assert labels_of(root) == expected
+
+    own = TABLE.replace("clip", "other").replace("left", "one").replace("right", "two")
+    write_text(root / "annotations/others.csv", own)
+    assert labels_of(root, streams={"left": "one", "right": "two"}) == expected
+
+    (root / "annotations").rename(root / "results")
+    with pytest.raises(PolyphonyError, match=f"clip.{kind}: is a prediction"):
+        read_dataset(root)
+
+
+def test_an_export_of_one_stream_joins_the_lone_tier(root):
+    write_text(root / "annotations/others.csv", "video,tier,start_s,end_s,label\nother,step,1,2,a")
+    labels = np.zeros((1, 40), int)
+    prediction = Prediction(["action"], ["a"], Timeline.regular(40, 10), labels, labels + 1.0)
+    EXPORTERS["eaf"](prediction, root / "annotations", "clip", root / "clip.mp4")
+    assert labels_of(root) == [["a"] * 40]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.floats(0.01, 0.2)), min_size=1, max_size=60))

@@ -129,6 +129,30 @@ def test_made_up_folds_keep_people_together_and_test_each_once(tmp_path):
     assert sorted(tested) == sorted(roles)
 
 
+def test_split_files_are_read_by_other_names_or_refused(root):
+    clean = read_dataset(root)
+    for path in root.glob("splits/*2.bundle"):
+        path.unlink()
+    for path in list(root.glob("splits/*")):
+        path.rename(path.with_name(path.name.replace("split1.bundle", "txt")))
+    assert same_labels(clean, read_dataset(root))
+    for path in list(root.glob("splits/*")):
+        path.rename(path.with_name(f"my_{path.name}"))
+    assert "a split's files must be named" in problems(root)
+
+
+def test_brackets_in_a_group_pattern_never_split_a_person(root):
+    shutil.rmtree(root / "splits")
+    assert read_dataset(root, group=r"^(p\d)_").roles == read_dataset(root, group=r"^p\d_").roles
+    for pattern in (r"^(p|s)\d", r"^(p\d)_take\d"):
+        assert "another by its brackets" in problems(root, group=pattern)
+
+
+def test_having_no_validation_videos_is_reported(root):
+    assert "for validation" in str(read_dataset(root, validation=0.05).notes)
+    assert "for validation" not in str(read_dataset(root, validation=0.3).notes)
+
+
 def test_references_find_their_video():
     names = VideoNames(["day1/take", "day2/take", "day1/only", "My clip.v2"])
     assert names.find(r"C:\films\day2\TAKE.MOV", "") == "day2/take"
@@ -160,3 +184,14 @@ def test_check_shows_the_summary_and_every_problem_at_once(tmp_path, capsys):
     with pytest.raises(SystemExit, match=r"(?s)c.txt, line 1: label 'lfit'.*b.mp4: damaged"):
         main(["check", str(tmp_path)])
     assert "Action verb is drop" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["check", "."], "holds no params"), (["init", "new", "--data", "~nobody0/x"], "no such")],
+)
+def test_a_slip_on_the_command_line_gets_a_message(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "params.yaml").touch()
+    with pytest.raises(SystemExit, match=message):
+        main(arguments)

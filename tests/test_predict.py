@@ -73,24 +73,17 @@ def test_namesakes_and_a_damaged_video_lose_nothing(model_folder, tmp_path):
     assert sorted(path.parent.name for path in tmp_path.glob("out/*/take.csv")) == ["day1", "day3"]
 
 
-@pytest.mark.parametrize("kind", ["csv", "eaf"])
-def test_peoples_own_labels_are_not_overwritten(model_folder, tmp_path, kind):
-    video, own = numbered_video(tmp_path / "v.mp4", 5), tmp_path / f"v.{kind}"
-    own.write_text("an afternoon's work")
+@pytest.mark.parametrize("file", ["v.csv", "v.json", "v.eaf", "right/v.txt"])
+def test_only_untouched_predictions_are_replaced(model_folder, tmp_path, file):
+    video, own = numbered_video(tmp_path / "v.mp4", 5), tmp_path / file
+    command = ["predict", video, "--model", model_folder, "--out", tmp_path, "--format"]
+    command = [*map(str, command), own.suffix[1:]]
+    main(command)
+    main(command)
+    own.write_text(corrected := own.read_text() + "an afternoon's work")
     with pytest.raises(SystemExit, match="exists"):
-        main(
-            [
-                "predict",
-                str(video),
-                "--model",
-                str(model_folder),
-                "--out",
-                str(tmp_path),
-                "--format",
-                kind,
-            ]
-        )
-    assert own.read_text() == "an afternoon's work"
+        main(command)
+    assert own.read_text() == corrected
 
 
 def test_adh_vit_alone_classifies_a_clip(model_folder, tmp_path):

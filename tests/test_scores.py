@@ -111,6 +111,13 @@ def test_the_command_reads_each_format(folders, capsys):
     assert (scores["mean"]["accuracy"], scores["mean"]["f1_50"]) == (90, 100)
 
 
+def test_folders_that_sort_videos_are_no_streams_and_other_exports_are_ignored(tmp_path):
+    for name in ("truth/day1/a.txt", "truth/day2/b.txt", "said/day1/a.txt", "said/day1/a.vtt"):
+        write_text(tmp_path / name, lines([0, 1, 1]))
+    scores, predicted, true = score_folders(tmp_path / "truth", tmp_path / "said")
+    assert (scores["action"]["accuracy"], predicted, true) == (100, 1, 2)
+
+
 def test_scoring_refuses_what_does_not_match(folders):
     with pytest.raises(PolyphonyError, match="closest: 'background'"):
         score_folders(*folders, ["backgrund"])

@@ -35,17 +35,18 @@ def check(args: Namespace) -> None:
 def predict(args: Namespace) -> None:
     """segment new videos, or feature files"""
     from polyphony.model import Model
-    from polyphony.report.exports import EXPORTERS
+    from polyphony.report.out_folder import OutFolder
 
     model, problems = Model(args.model, device=args.device), Problems()
     if "mp4" in args.format and not model.reads_video:
         raise PolyphonyError("--format mp4 needs a model that was trained on video")
+    out = OutFolder(args.out, args.format, model.streams)
     for name, files in _name_inputs(args.videos, model.inputs).items():
         with problems.collect():
+            out.check(name)
             by_stream = dict(zip(model.streams, files, strict=False))
             prediction = model.predict(by_stream if model.inputs > 1 else files[0])
-            for kind in args.format:
-                EXPORTERS[kind](prediction, args.out, name, files[0])
+            out.export(prediction, name, files[0])
             print(f"{name}: {len(prediction)} segments")
     problems.raise_any()
 

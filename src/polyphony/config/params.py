@@ -44,8 +44,10 @@ def read_yaml(path: Path) -> Any:
         raise PolyphonyError(f"{path}: {error}") from None
 
 
-def read_params(path: Path) -> Params:
-    return validate(read_yaml(path), str(path))
+def read_params(path: Path, changes: dict[str, Any] | None = None) -> Params:
+    if not isinstance(values := read_yaml(path), dict):
+        raise PolyphonyError(f"{path}: holds no params")
+    return validate(merge(values, changes or {}), str(path))
 
 
 def validate(values: Any, source: str) -> Params:

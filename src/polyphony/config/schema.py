@@ -43,8 +43,8 @@ class Data(Section):
     """The dataset's folder. It is only read."""
     prefer: Literal["videos", "features"] = "videos"
     """What to read when the dataset has both."""
-    feature_fps: Positive = 15
-    """Frame rate of precomputed features."""
+    feature_fps: Positive | None = None
+    """Frame rate of precomputed features. null: 15, if the labels count in frames."""
     split: Count = 1
     """Which of the dataset's splits, or which fold of a made-up one."""
     folds: Annotated[int, Field(ge=2)] = 5
@@ -89,7 +89,7 @@ class Video(Section):
 
 
 class Compute(Section):
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:(0|[1-9]\d?))?)$")] = "auto"
     """auto, cpu, cuda or cuda:N."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """auto: bfloat16 where the hardware has it."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from polyphony.errors import PolyphonyError, Problems, closest
 from polyphony.progress import Result, ahead, progress
 
 LABEL_STUDIO_DEFAULT_FPS = 24
+I3D_FPS = 15
 
 
 class Dataset:
@@ -149,6 +151,7 @@ class Dataset:
 
     def read_features(self) -> tuple[FeatureLayout, dict[str, Timeline]]:
         """Check every feature file. Channels are the axis that the files have in common."""
+        fps = self.feature_fps
         shapes = self.for_each_source(
             lambda name: open_array(self.sources[name][0]).shape, "shapes"
         )
@@ -163,15 +166,25 @@ class Dataset:
                 (name for name in self.training_names() if name in shapes), next(iter(shapes))
             )
             spans = [span for track in self.tracks[first] for span in track.spans]
-            length = max(
-                s.stop * (self.config.feature_fps if s.unit == "seconds" else 1) for s in spans
-            )
+            length = max(s.stop * (fps if s.unit == "seconds" else 1) for s in spans)
             frames_first = abs(rows - length) < abs(columns - length)
         layout = FeatureLayout(columns if frames_first else rows, frames_first)
         if frames_first:
             self.notes.append("the features are [frames, channels], and are read transposed")
         frames = self.for_each_source(lambda n: layout.read(self.sources[n]).shape[-1], "features")
-        return layout, {n: Timeline.regular(t, self.config.feature_fps) for n, t in frames.items()}
+        return layout, {n: Timeline.regular(t, fps) for n, t in frames.items()}
+
+    @cached_property
+    def feature_fps(self) -> float:
+        if self.config.feature_fps:
+            return self.config.feature_fps
+        spans = (span for tracks in self.tracks.values() for t in tracks for span in t.spans)
+        if timed := next((span for span in spans if span.unit != "frames"), None):
+            raise PolyphonyError(
+                f"{timed.where}: these labels need the features' frame rate; set data.feature_fps"
+            )
+        self.notes.append(f"data.feature_fps is not set, so seconds count {I3D_FPS} frames each")
+        return I3D_FPS
 
     def align(self, timelines: Mapping[str, Timeline]) -> None:
         """Fill `labels`, for the videos that could be read."""
@@ -220,7 +233,7 @@ class Dataset:
                     span._replace(start=span.start / fps, stop=span.stop / fps, unit="seconds")
                     for span in track.spans
                 ]
-        elif pairs and not any(_counts_own_frames(*pair) for pair in pairs):
+        elif not _count_their_own_frames(pairs):
             raise PolyphonyError(
                 f"{pairs[0][0].where}: Label Studio does not export its frame rate. Set "
                 "data.label_studio_fps to the frameRate of the project's Video tag (24 if unset)"
@@ -244,8 +257,15 @@ class Dataset:
                 self.problems.add(f"{self.config.path}: no training frame has a label for {stream}")
 
 
-def _counts_own_frames(track: Track, timeline: Timeline) -> bool:
-    """Whether the labels end with the video, or the video has Label Studio's default rate."""
-    ends_with_it = abs(max(span.stop for span in track.spans) - timeline.frames) <= FRAME_TOLERANCE
-    at_default = abs(timeline.seconds * LABEL_STUDIO_DEFAULT_FPS - timeline.frames)
-    return ends_with_it or at_default <= FRAME_TOLERANCE
+def _count_their_own_frames(pairs: list[tuple[Track, Timeline]]) -> bool:
+    """Whether each video has the project's rate: that of one whose labels end with it, or else
+    Label Studio's default."""
+    rates = {
+        timeline.frames / timeline.seconds
+        for track, timeline in pairs
+        if abs(max(span.stop for span in track.spans) - timeline.frames) <= FRAME_TOLERANCE
+    } or {LABEL_STUDIO_DEFAULT_FPS}
+    return all(
+        any(abs(timeline.seconds * rate - timeline.frames) <= FRAME_TOLERANCE for rate in rates)
+        for _, timeline in pairs
+    )

@@ -3,10 +3,9 @@ results, whose second line holds a label per word."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from polyphony.data.segments import MAX_FRAMES
 from polyphony.errors import PolyphonyError
@@ -17,7 +16,8 @@ ROW = re.compile(
     r'"?(\d{1,18})(?:\.0)?"?[\s,;]+"?(\d{1,18})(?:\.0)?"?[\s,;]+"?([^\s,;].*?)"?[\s,;]*'
 )
 LINES_ABOVE_ROWS = 8
-LOOK_AHEAD_WORDS = 1024
+REPEATS = (256, 64, 16, 4, 1)
+LONGEST_REPEAT = 2**14
 
 
 class Entry(NamedTuple):
@@ -68,19 +68,22 @@ def _rows(path: Path, text: str) -> Iterator[Entry]:
             )
 
 
+@lru_cache(maxsize=1024)
+def _repeats(word: str) -> list[str]:
+    """The word many times over, then fewer and fewer, and last once."""
+    return [word * times for times in REPEATS if times * len(word) <= LONGEST_REPEAT] or [word]
+
+
 def _per_frame(text: str, separator: str) -> LabelFile:
-    """Reads a run at a time: it lasts for as long as the bytes equal those one word earlier."""
-    mark = separator.encode()
-    data = (text if text.endswith(separator) else text + separator).encode()
-    codes = np.frombuffer(data, np.uint8)
+    """Reads a run at a time, skipping its words in blocks."""
+    text = text if text.endswith(separator) else text + separator
     entries, frame, line, position = [], 0, 1, 0
-    while (size := data.find(mark, position) + 1 - position) > 0:
-        word, end = data[position : position + size], position + size
-        while data.startswith(word, end):
-            ahead = codes[end : end + LOOK_AHEAD_WORDS * size]
-            equal = (ahead != codes[end - size : end - size + len(ahead)]).tobytes().find(1)
-            end += (len(ahead) if equal < 0 else equal) // size * size
-        count, label = (end - position) // size, word.decode().strip()
+    while (end := text.find(separator, position) + 1) > 0:
+        word = text[position:end]
+        for block in _repeats(word):
+            while text.startswith(block, end):
+                end += len(block)
+        count, label = (end - position) // len(word), word.strip()
         if label and not (line == count == 1 and label[0] == "#"):
             entries.append(Entry(label, frame, frame + count, line if separator == "\n" else 2))
             frame += count

@@ -10,6 +10,7 @@ from typing import Literal
 from polyphony.config.schema import Data
 from polyphony.data.annotations.read import ANNOTATION_SUFFIXES
 from polyphony.data.names import HANDS, VIDEO_SUFFIXES, stream_name
+from polyphony.data.prediction import is_export
 from polyphony.errors import PolyphonyError
 from polyphony.files import visible_files
 
@@ -78,7 +79,12 @@ def find_layout(config: Data) -> Layout:
     if annotations and layout.label_files:
         raise PolyphonyError(f"{root}: has both groundTruth/ and annotations/; keep one")
     if not layout.label_files:
-        annotations = annotations or named(files, 0, ANNOTATION_SUFFIXES)
+        if not annotations:
+            annotations = named(files, 0, ANNOTATION_SUFFIXES)
+            if export := next((path for _, path in annotations if is_export(path)), None):
+                raise PolyphonyError(
+                    f"{export}: is a prediction. Put the files to learn from in annotations/"
+                )
         layout.annotations = {path: name for name, path in annotations if path != layout.actions}
     if not (layout.label_files or layout.annotations):
         raise PolyphonyError(

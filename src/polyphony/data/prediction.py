@@ -13,7 +13,11 @@ from polyphony.data.segments import runs
 from polyphony.data.timeline import Timeline
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas as pd
+
+ELAN_AUTHOR = "Polyphony (model-labelled)"
 
 
 class Segment(NamedTuple):
@@ -26,6 +30,14 @@ class Segment(NamedTuple):
     start_frame: int
     end_frame: int
     confidence: float
+
+
+def is_export(path: Path) -> bool:
+    """Whether `predict` wrote this CSV, JSON or ELAN file."""
+    with path.open("rb") as file:
+        start = file.read(1000)
+    marks = (",".join(Segment._fields), '"format_version"', ELAN_AUTHOR)
+    return any(mark.encode() in start for mark in marks)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,13 +13,24 @@ from polyphony.errors import PolyphonyError, Problems, closest
 from polyphony.files import read_text
 
 Role = Literal["train", "validation", "test"]
-BUNDLE = re.compile(r"(train|test)\.split(\d+)\.bundle", re.IGNORECASE)
+BUNDLE = re.compile(r"(train|test)(?:[._-]?(?:split)?(\d+))?\.(?:bundle|txt)", re.IGNORECASE)
 
 
 def split_numbers(bundles: list[Path], config: Data) -> list[int]:
     """The dataset's own splits, or else the folds that would be made."""
-    own = {int(match[2]) for path in bundles if (match := BUNDLE.fullmatch(path.name))}
+    own = {listing[1] for listing in map(_listing, bundles) if listing}
+    if bundles and not own:
+        raise PolyphonyError(
+            f"{bundles[0]}: a split's files must be named train.split1.bundle and "
+            "test.split1.bundle, or train.txt and test.txt"
+        )
     return sorted(own) or list(range(1, config.folds + 1))
+
+
+def _listing(path: Path) -> tuple[str, int] | None:
+    """The role and the split whose videos a file lists."""
+    match = BUNDLE.fullmatch(path.name)
+    return (match[1].lower(), int(match[2] or 1)) if match else None
 
 
 def assign_roles(
@@ -32,7 +43,7 @@ def assign_roles(
 ) -> dict[str, Role]:
     if config.split not in (numbers := split_numbers(bundles, config)):
         raise PolyphonyError(f"data.split is {config.split}, but there are only splits {numbers}")
-    if any(BUNDLE.fullmatch(path.name) for path in bundles):
+    if bundles:
         train, test = (
             _read_bundles(bundles, role, config.split, labelled, videos, problems)
             for role in ("train", "test")
@@ -53,7 +64,9 @@ def assign_roles(
     if not (train and test):
         raise PolyphonyError(f"{config.path}: split {config.split} lacks training or test videos")
     roles: dict[str, Role] = dict.fromkeys(train, "train")
-    roles.update(dict.fromkeys(_hold_out(train, config), "validation"))
+    roles.update(dict.fromkeys(held := _hold_out(train, config), "validation"))
+    if config.validation and not held:
+        notes.append("too few videos or groups to hold any out for validation")
     roles.update(dict.fromkeys(test, "test"))
     return dict(sorted(roles.items()))
 
@@ -68,7 +81,7 @@ def _read_bundles(
 ) -> dict[str, str]:
     """Each listed video, and where it is listed."""
     listed = {}
-    for path in (path for path in bundles if path.name.lower() == f"{role}.split{split}.bundle"):
+    for path in (path for path in bundles if _listing(path) == (role, split)):
         for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
             where = f"{path}, line {number}"
             name = videos.find(line, where) if line else None
@@ -83,12 +96,18 @@ def _read_bundles(
 
 def _shuffled_groups(names: Collection[str], config: Data) -> list[list[str]]:
     """In an order that depends on the names alone, so that `seed` never changes a split."""
-    groups = defaultdict(list)
+    groups, by_brackets = defaultdict(list), defaultdict(list)
     for name in sorted(names):
         match = re.search(config.group or "(?s).+", name)
         if not match:
             raise PolyphonyError(f"data.group {config.group!r} finds nothing in {name!r}")
-        groups[match.groups() or match[0]].append(name)
+        groups[match[0]].append(name)
+        by_brackets[match.groups() or match[0]].append(name)
+    if list(groups.values()) != list(by_brackets.values()):
+        raise PolyphonyError(
+            f"data.group {config.group!r} groups the videos one way by its whole match and another "
+            "by its brackets; make it match the person alone, and write brackets as (?:...)"
+        )
     order = sorted(groups, key=lambda key: hashlib.sha256(repr(key).encode()).digest())
     return [groups[key] for key in order]
 

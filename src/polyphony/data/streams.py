@@ -5,11 +5,15 @@ from collections.abc import Iterator
 
 from polyphony.config.schema import Data
 from polyphony.data.annotations.read import read_annotations
+from polyphony.data.annotations.tier import Tier
 from polyphony.data.layout import Layout
-from polyphony.data.names import RESERVED_STREAMS, VideoNames, stream_name
+from polyphony.data.names import HANDS, LONE_STREAM, RESERVED_STREAMS, VideoNames, stream_name
+from polyphony.data.prediction import is_export
 from polyphony.data.segments import MAX_STREAMS
 from polyphony.data.tracks import Track, read_track
 from polyphony.errors import PolyphonyError, Problems, closest
+
+BOTH_HANDS = {"both", "both_hands", "bimanual"}
 
 
 def read_tracks(
@@ -18,22 +22,23 @@ def read_tracks(
     """The streams, and each labelled video's tracks in their order."""
     by_tier: dict[str, dict[str, Track]] = defaultdict(dict)
     objections: dict[str, list[str]] = defaultdict(list)
-    for references, tier, track, objection in _all_tracks(layout, videos, config, problems, notes):
+    for tier, track in _all_tracks(layout, videos, config, problems, notes):
         with problems.collect():
-            video = next(filter(None, (videos.find(r, track.where) for r in references)), None)
+            matches = ((videos.find(way, track.where), way) for way in tier.videos)
+            video, reference = next((match for match in matches if match[0]), (None, ""))
             if video is None:
-                reference = references[0] if references else ""
+                reference = tier.videos[0] if tier.videos else ""
                 message = f"{track.where}: no video {reference!r}{closest(reference, videos.names)}"
                 (notes if config.skip_missing_videos else problems.messages).append(message)
                 continue
-            objections[tier] += [objection] if objection else []
-            if (known := by_tier[tier].setdefault(video, track)) is not track:
-                if known.playlist or track.playlist:
+            track.shift(tier.origins.get(reference, 0))
+            objections[tier.name] += [tier.problem] if tier.problem else []
+            if (known := by_tier[tier.name].setdefault(video, track)) is not track:
+                if known.playlist != track.playlist:
                     raise PolyphonyError(f"{track.where}: {video!r} is also in {known.where}")
                 known.spans += track.spans
 
-    used = [tier for tier, tracks in by_tier.items() if any(t.spans for t in tracks.values())]
-    tiers = _choose_tiers(sorted(used), config)
+    tiers = _choose_tiers(_used_tiers(by_tier), config)
     for tier in tiers.values():
         problems.messages += objections[tier]
     complete = {}
@@ -51,29 +56,54 @@ def read_tracks(
 
 def _all_tracks(
     layout: Layout, videos: VideoNames, config: Data, problems: Problems, notes: list[str]
-) -> Iterator[tuple[tuple[str, ...], str, Track, str | None]]:
+) -> Iterator[tuple[Tier, Track]]:
     # A folder in groundTruth/ is a stream, unless the videos lie in such folders too.
     one_stream = any(name in videos.names or "/" not in name for name in layout.label_files)
     for name, path in layout.label_files.items():
         with problems.collect():
             folder, _, video = ("", "", name) if one_stream else name.partition("/")
-            yield (video,), stream_name(folder), read_track(path), None
+            yield Tier((video,), stream_name(folder), [], str(path)), read_track(path)
     for path, name in layout.annotations.items():
         with problems.collect():
+            exported = is_export(path)
             for tier in read_annotations(path, name, config, notes):
-                track = Track(tier.where, tier.spans, playlist=tier.playlist)
-                yield tier.videos, stream_name(tier.name), track, tier.problem
+                for meant in _meant_tiers(stream_name(tier.name), config, exported):
+                    track = Track(tier.where, list(tier.spans), playlist=tier.playlist)
+                    yield tier._replace(name=meant), track
+
+
+def _meant_tiers(name: str, config: Data, exported: bool) -> list[str]:
+    """`both` is each hand. Our exports name a tier for its stream, which may have been renamed."""
+    chosen = _named_tiers(config)
+    if name in BOTH_HANDS and name not in chosen.values() and not exported:
+        return [chosen.get(hand, hand) for hand in HANDS]
+    return [chosen.get(name, name) if exported else name]
+
+
+def _named_tiers(config: Data) -> dict[str, str]:
+    return {stream_name(name): stream_name(tier) for name, tier in config.streams.items()}
+
+
+def _used_tiers(by_tier: dict[str, dict[str, Track]]) -> list[str]:
+    """Those with segments. Exports that were fed back join the lone tier that they stand for."""
+    used = sorted(tier for tier, tracks in by_tier.items() if any(t.spans for t in tracks.values()))
+    if len(used) == 2 and LONE_STREAM in used:
+        (own,) = set(used) - {LONE_STREAM}
+        if own not in HANDS and by_tier[own].keys().isdisjoint(by_tier[LONE_STREAM]):
+            by_tier[own] |= by_tier.pop(LONE_STREAM)
+            return [own]
+    return used
 
 
 def _choose_tiers(found: list[str], config: Data) -> dict[str, str]:
     """Each stream's tier."""
-    tiers = {stream_name(name): stream_name(tier) for name, tier in config.streams.items()}
+    tiers = _named_tiers(config)
     for tier in tiers.values():
         if tier not in found:
             raise PolyphonyError(f"data.streams: no tier {tier!r}; there are: {', '.join(found)}")
     tiers = tiers or {tier: tier for tier in found}
     if len(tiers) == 1 and not config.streams:
-        return {stream_name(""): found[0]}
+        return {LONE_STREAM: found[0]}
     if reserved := [name for name in tiers if name in RESERVED_STREAMS]:
         raise PolyphonyError(f"{reserved[0]!r} cannot name a stream; rename it with data.streams")
     if len(tiers) > MAX_STREAMS:

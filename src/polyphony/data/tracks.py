@@ -46,6 +46,13 @@ class Track:
     from_tool: bool = True
     playlist: Playlist | None = None
 
+    def shift(self, seconds: float) -> None:
+        if seconds:
+            self.spans = [
+                span._replace(start=span.start + seconds, stop=span.stop + seconds)
+                for span in self.spans
+            ]
+
     def cut_from_playlist(self, lengths: list[float]) -> None:
         """Keep the spans' parts that lie in this video, given the length of each in seconds."""
         assert self.playlist

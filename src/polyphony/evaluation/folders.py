@@ -1,5 +1,6 @@
 """Scoring any method's folder of label files against a folder of true ones."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,31 +8,52 @@ import numpy as np
 
 from polyphony.data.classes import Classes
 from polyphony.data.label_files import LabelFile, read_label_file
-from polyphony.data.names import LONE_STREAM, RESERVED_STREAMS, stream_name
+from polyphony.data.names import HANDS, LONE_STREAM, RESERVED_STREAMS, VIDEO_SUFFIXES, stream_name
 from polyphony.data.segments import FRAME_TOLERANCE, UNLABELLED
 from polyphony.errors import PolyphonyError, Problems, closest
 from polyphony.evaluation.scores import score
 from polyphony.files import visible_files
 
+OTHER_SUFFIXES = VIDEO_SUFFIXES | {".csv", ".eaf", ".jpg", ".json", ".md", ".npy", ".png", ".vtt"}
 
-def _label_files(folder: Path) -> dict[str, dict[str, Path]]:
-    """By stream and video. Files that lie in sub-folders alone have a stream for each folder."""
+Files = dict[tuple[str, ...], Path]
+
+
+def _label_files(folder: Path) -> Files:
+    """By their folders and name."""
     if not folder.is_dir():
         raise PolyphonyError(f"{folder}: no such folder")
-    found = {}
+    found, depth = {}, len(folder.parts)
     for path in visible_files(folder):
         # MS-TCN's results have no suffix, and a video's name may hold a dot.
-        if path.suffix.lower() not in (".png", ".jpg", ".json", ".csv", ".npy", ".md"):
-            parts = path.parts[len(folder.parts) :]
-            found[(*parts[:-1], path.stem if path.suffix.lower() == ".txt" else path.name)] = path
+        if (suffix := path.suffix.lower()) not in OTHER_SUFFIXES:
+            found[(*path.parts[depth:-1], path.stem if suffix == ".txt" else path.name)] = path
     if not found:
         raise PolyphonyError(f"{folder}: holds no label files")
-    in_streams = all(len(parts) > 1 for parts in found)
+    return found
+
+
+def _folders_are_streams(files: Files) -> bool:
+    """They are if they are hands, or if some video is in all of them."""
+    folders, videos = {parts[0] for parts in files}, Counter(parts[1:] for parts in files)
+    are_hands = set(map(stream_name, folders)) <= set(HANDS)
+    return () not in videos and (are_hands or max(videos.values()) == len(folders))
+
+
+def _by_stream(files: Files, in_streams: bool) -> dict[str, dict[str, Path]]:
     streams: dict[str, dict[str, Path]] = {}
-    for parts, path in found.items():
+    for parts, path in files.items():
         stream = stream_name(parts[0]) if in_streams else LONE_STREAM
         streams.setdefault(stream, {})["/".join(parts[in_streams:])] = path
     return streams
+
+
+def _streams(truth: Path, predictions: Path) -> list[dict[str, dict[str, Path]]]:
+    """The true and the predicted files, by stream and video."""
+    true, said = _label_files(truth), _label_files(predictions)
+    in_streams = _folders_are_streams(true)
+    said_in_streams = _folders_are_streams(said) and (in_streams or true.keys().isdisjoint(said))
+    return [_by_stream(true, in_streams), _by_stream(said, said_in_streams)]
 
 
 def _to_frames(path: Path, file: LabelFile, classes: Classes) -> np.ndarray:
@@ -70,7 +92,7 @@ def score_folders(
     truth: Path, predictions: Path, background: Sequence[str] = ()
 ) -> tuple[dict[str, dict[str, float]], int, int]:
     """The scores over every predicted video; their number; and the number of true ones."""
-    true, said = _label_files(truth), _label_files(predictions)
+    true, said = _streams(truth, predictions)
     if len(true) == len(said) == 1:
         said = dict(zip(true, said.values(), strict=True))
     if true.keys() != said.keys() or true.keys() & RESERVED_STREAMS:

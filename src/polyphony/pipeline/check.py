@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from polyphony.config.params import merge, preset, read_yaml, validate
+from polyphony.config.params import preset, read_params
 from polyphony.config.schema import Data
 from polyphony.data.dataset import Dataset
 from polyphony.data.summary import summary
@@ -15,7 +15,7 @@ from polyphony.video.source import read_edges, read_header
 def _settings(path: Path, changes: dict[str, Any]) -> Data:
     """A project's own, or those that `init` would give the dataset."""
     if (file := path / "params.yaml").is_file():
-        data = validate(merge(read_yaml(file), changes), str(file)).data
+        data = read_params(file, changes).data
         return data.model_copy(update={"path": str(path / data.path)})
     return preset("features", {"data.path": str(path), **changes}).data
 

@@ -1,5 +1,6 @@
 """Making a project: a git and DVC repository with the pipeline and a params.yaml."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,9 @@ def choose_params(
         if not params.generate and "data.path" not in changes:
             raise PolyphonyError(f"preset {name} needs a dataset: pass --data PATH")
         return name, params
-    changes = {"data.path": str(data.expanduser().resolve()), "generate": {}, **changes}
+    # Path.expanduser would raise for a folder whose name only starts with a tilde.
+    path = os.path.realpath(os.path.expanduser(data))  # noqa: PTH111
+    changes = {"data.path": path, "generate": {}, **changes}
     name = name or _default_preset(changes)
     return name, preset(name, changes)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from polyphony.config.params import merge, parse_value, read_params, read_yaml, validate
+from polyphony.config.params import parse_value, read_params
 from polyphony.data.layout import find_layout
 from polyphony.data.splits import split_numbers
 from polyphony.errors import PolyphonyError
@@ -28,7 +28,7 @@ def all_splits() -> list[str]:
 def sweep(param: str, values: Sequence[str]) -> dict[str, Any]:
     """Each value is a DVC experiment, run apart from the workspace."""
     for value in values:
-        validate(merge(read_yaml(PARAMS), {param: parse_value(value)}), f"{param}={value}")
+        read_params(PARAMS, {param: parse_value(value)})
     scores, by_video, names, batch = {}, {}, {}, uuid.uuid4().hex[:6]
     for number, value in enumerate(values, 1):
         names[value] = name = f"{param.rpartition('.')[2]}-{batch}-{number}"

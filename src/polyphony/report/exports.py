@@ -9,13 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
-from polyphony.data.prediction import Prediction, Segment
+from polyphony.data.prediction import ELAN_AUTHOR, Prediction, Segment
 from polyphony.data.segments import runs
-from polyphony.errors import PolyphonyError
 from polyphony.files import replacing, write_text, write_versioned
 
 Exporter = Callable[[Prediction, Path, str, Path], None]
 """Takes the prediction, the folder, the video's name and its file."""
+
+
+def path_of(kind: str, folder: Path, name: str) -> Path:
+    # The plain name could be the source video's.
+    return folder / (f"{name}.labelled.mp4" if kind == "mp4" else f"{name}.{kind}")
+
+
+def paths_of(kind: str, folder: Path, name: str, streams: list[str]) -> list[Path]:
+    """Frame labels lie in a folder for each stream, if there are several."""
+    folders = streams if kind == "txt" and len(streams) > 1 else [""]
+    return [path_of(kind, folder / own, name) for own in folders]
 
 
 def _as_text(cell: object) -> object:
@@ -24,12 +34,10 @@ def _as_text(cell: object) -> object:
 
 
 def write_csv(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
-    path, text = folder / f"{name}.csv", io.StringIO()
-    if path.exists() and not path.read_bytes().startswith(",".join(Segment._fields).encode()):
-        raise PolyphonyError(f"{path}: exists and is no prediction; choose another folder")
+    text = io.StringIO()
     rows = (map(_as_text, segment) for segment in prediction)
     csv.writer(text, lineterminator="\n").writerows([Segment._fields, *rows])
-    write_text(path, text.getvalue())
+    write_text(path_of("csv", folder, name), text.getvalue())
 
 
 def write_segments_json(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
@@ -39,20 +47,18 @@ def write_segments_json(prediction: Prediction, folder: Path, name: str, source:
         "seconds": round(prediction.timeline.seconds, 4),
         "segments": [segment._asdict() for segment in prediction],
     }
-    write_versioned(folder / f"{name}.json", content)
+    write_versioned(path_of("json", folder, name), content)
 
 
 def write_frame_labels(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
-    """A label per line, in a folder for each stream if there are several."""
-    for stream, labels in zip(prediction.streams, prediction.labels, strict=True):
+    paths = paths_of("txt", folder, name, prediction.streams)
+    for path, labels in zip(paths, prediction.labels, strict=True):
         found = runs(labels)
         lines = (
             f"{prediction.classes[c]}\n" * n
             for c, n in zip(found.labels, found.lengths, strict=True)
         )
-        write_text(
-            folder / (stream * (len(prediction.streams) > 1)) / f"{name}.txt", "".join(lines)
-        )
+        write_text(path, "".join(lines))
 
 
 def write_subtitles(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
@@ -66,7 +72,7 @@ def write_subtitles(prediction: Prediction, folder: Path, name: str, source: Pat
             html.escape(f"{s}: {prediction.classes[label]}", quote=False) for s, label in labels
         )
         cues.append("\n".join([times, *lines]))
-    write_text(folder / f"{name}.vtt", "\n\n".join(cues) + "\n")
+    write_text(path_of("vtt", folder, name), "\n\n".join(cues) + "\n")
 
 
 def _clock(seconds: float) -> str:
@@ -77,9 +83,7 @@ def _clock(seconds: float) -> str:
 def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
     from pympi.Elan import Eaf
 
-    if (path := folder / f"{name}.eaf").exists():
-        raise PolyphonyError(f"{path}: exists and may hold corrections; move or delete it first")
-    document = Eaf(author="Polyphony (model-labelled)")
+    document = Eaf(author=ELAN_AUTHOR)
     document.remove_tier("default")
     document.add_linked_file(source.absolute().as_uri(), mimetype="video/*")
     for stream in prediction.streams:
@@ -87,14 +91,14 @@ def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) ->
     for segment in prediction:
         start, stop = round(segment.start_s * 1000), round(segment.end_s * 1000)
         document.add_annotation(segment.stream, start, max(stop, start + 1), segment.label)
-    with replacing(path) as partial:
+    with replacing(path_of("eaf", folder, name)) as partial:
         document.to_file(partial)
 
 
 def write_labelled_video(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
     from polyphony.report.overlay import write_overlay  # Deferred: only this one needs fonts.
 
-    write_overlay(folder / f"{name}.labelled.mp4", prediction, source)
+    write_overlay(path_of("mp4", folder, name), prediction, source)
 
 
 EXPORTERS: dict[str, Exporter] = {

@@ -1,5 +1,5 @@
 # DiffAct on Breakfast's I3D features.
-data.prefer: features
+data: {prefer: features, feature_fps: 15}
 semantic.enabled: false
 condition.standardise: false
 diffusion.training:

@@ -5,7 +5,7 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from polyphony.files import check_size, read_text
 
 ROWS_ABOVE_HEADER = 100
 MAX_COLUMNS = 256
-GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f]\d{3})+")
+GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*")
 
 
 class Row(NamedTuple):
@@ -29,28 +29,27 @@ class Row(NamedTuple):
 class Sheet(NamedTuple):
     title: str
     above: list[Row]
-    header: Row
+    header: Row | None
     rows: list[Row]
 
 
 def read_sheets(path: Path, is_header: Callable[[list[str]], bool]) -> list[Sheet]:
-    """The sheets that have a header. For text, the separator is the one that gives a header."""
+    """A workbook's sheets. Text is one sheet, at the separator that gives a header, or none."""
     if path.suffix.lower() == ".xlsx":
-        sheets = (_sheet(title, rows, is_header) for title, rows in _workbook(path))
-        return [sheet for sheet in sheets if sheet]
+        return [_sheet(title, rows, is_header) for title, rows in _workbook(path)]
     text = read_text(path)
     sheets = (_sheet("", _text_rows(path, text, separator), is_header) for separator in "\t;,|")
-    return list(islice(filter(None, sheets), 1))
+    return list(islice((sheet for sheet in sheets if sheet.header), 1))
 
 
-def _sheet(title: str, rows: Iterator[Row], is_header: Callable[[list[str]], bool]) -> Sheet | None:
+def _sheet(title: str, rows: Iterator[Row], is_header: Callable[[list[str]], bool]) -> Sheet:
     above: list[Row] = []
     for row in islice(rows, ROWS_ABOVE_HEADER):
         if is_header(row.cells):
             body = [other for other in rows if any(other.cells) and other.cells != row.cells]
             return Sheet(title, above, row, body)
-        above.append(row)
-    return None
+        above += [row] if any(row.cells) else []
+    return Sheet(title, above, None, [])
 
 
 def _text_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
@@ -92,14 +91,21 @@ def _text(value: object) -> str:
     return "" if value is None else re.sub(r"^'(?=[-+=@])", "", str(value).strip())
 
 
-def parse_number(text: str, *, whole: bool) -> float:
-    """`1,234` is 1234 of a unit that comes whole, and 1.234 seconds. Raises ValueError."""
+def decimal_marks(values: Iterable[str]) -> set[str]:
+    """The marks that some value uses in a way that no grouping of thousands would."""
+    ungrouped = (value for value in values if not GROUPED_DIGITS.fullmatch(value))
+    return {found[1] for value in ungrouped if (found := re.search(r"([.,])\d+$", value))}
+
+
+def parse_number(text: str, *, whole: bool, decimals: Collection[str] = ()) -> float:
+    """`1,234` is 1.234 seconds, but 1234 of a unit that comes whole, unless the comma is among the
+    `decimals`. Raises ValueError."""
     if ":" in text:
         clock = re.fullmatch(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d*)?)", text)
         if whole or not clock:
             raise ValueError(text)
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    if whole and GROUPED_DIGITS.fullmatch(text):
+    if whole and (grouped := GROUPED_DIGITS.fullmatch(text)) and grouped[1] not in decimals:
         return float(re.sub(r"\D", "", text))
     digits = re.sub(r"[\s']", "", text if whole else re.sub(r"\s*s(ec)?$", "", text))
     # Of several marks, the last is the decimal one.

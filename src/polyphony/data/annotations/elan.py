@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 import defusedxml.ElementTree
 from pympi.Elan import Eaf
 
 from polyphony.data.annotations.tier import Tier, make_span
+from polyphony.data.names import fold
 from polyphony.errors import PolyphonyError
 from polyphony.files import check_size
 
@@ -24,8 +26,9 @@ def read_elan(path: Path, name: str) -> Iterator[Tier]:
     media = [
         item for item in document.media_descriptors if "audio" not in item.get("MIME_TYPE", "")
     ]
-    videos = (name, *(item["MEDIA_URL"] for item in media))
-    origin = int(media[0].get("TIME_ORIGIN") or 0) if media else 0
+    linked = {item["MEDIA_URL"]: int(item.get("TIME_ORIGIN") or 0) / 1000 for item in media}
+    namesakes = [url for url in linked if fold(Path(unquote(url)).stem) == fold(path.stem)]
+    origins = {name: next((linked[url] for url in (*namesakes, *linked)), 0), **linked}
     times = _times(document)
     for tier, (aligned, referring, *_) in document.tiers.items():
         values = {key: item[2] for key, item in aligned.items()}
@@ -34,11 +37,11 @@ def read_elan(path: Path, name: str) -> Iterator[Tier]:
         for key, value in values.items():
             where = f"{path}, tier {tier!r}, annotation {key}"
             if value.strip() and key in times:
-                start, stop = ((time + origin) / 1000 for time in times[key])
+                start, stop = (time / 1000 for time in times[key])
                 spans.append(make_span(value, start, stop, "seconds", where))
             elif value.strip():
                 problem = f"{where}: is not aligned to a time"
-        yield Tier(videos, tier, spans, f"{path}, tier {tier!r}", problem)
+        yield Tier((*origins,), tier, spans, f"{path}, tier {tier!r}", problem, origins=origins)
 
 
 def _times(document: Eaf) -> dict[str, tuple[float, float]]:

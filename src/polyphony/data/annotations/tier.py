@@ -1,6 +1,7 @@
 """What every annotation reader returns."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from polyphony.data.tracks import Playlist, Span, Unit
@@ -18,6 +19,8 @@ class Tier(NamedTuple):
     problem: str | None = None
     """Why it cannot be used. It matters only if the tier becomes a stream."""
     playlist: Playlist | None = None
+    origins: Mapping[str, float] = {}
+    """By way to name the video: the second of it at which the spans' clock starts, if not 0."""
 
 
 def make_span(label: str, start: float, stop: float, unit: Unit, where: str) -> Span:
