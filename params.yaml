@@ -134,7 +134,7 @@ diffusion:  # Stage 3: diffusion segmentation.
     average_weights: 0.1  # Keep a moving average of the weights, over this share of the steps.
     validations: 5  # Points on the learning curve. Adaptive weighting reads the last 5.
     keep: "best"  # Which weights to keep. best needs validation videos.
-    max_frames: 5000000  # Fewer epochs are run if they would read more frames than this.
+    max_frames: 4500000  # Fewer epochs are run if they would read more frames than this.
     validation_steps: 5  # Sampling steps for the learning curve.
     gradient_clip: 1.0
     losses:

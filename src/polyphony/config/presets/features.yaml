@@ -14,7 +14,7 @@ diffusion:
     sample_rate: auto
   training:
     epochs: 100
-    max_frames: 5000000
+    max_frames: 4500000
     batch_size: 1
     learning_rate: 1.5e-3
     warmup: 0.05
