@@ -345,6 +345,7 @@ stages:
       - remote://polyphony/progress.py
       - remote://polyphony/report/exports.py
       - remote://polyphony/report/overlay.py
+      - remote://polyphony/report/page.html
       - remote://polyphony/report/page.py
       - remote://polyphony/report/pictures.py
       - remote://polyphony/report/style.py

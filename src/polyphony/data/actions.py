@@ -48,6 +48,7 @@ def read_actions(path: Path) -> dict[str, Sentences]:
     """By folded label: from a `label,verb,object,target,tool` table or `label "description"`."""
     described = {}
     for sheet in read_sheets(path, lambda cells: {"label", "verb"} <= set(map(fold, cells))):
+        assert sheet.header, "only a workbook has sheets with none"
         columns = {fold(cell): place for place, cell in enumerate(sheet.header.cells)}
         for row in sheet.rows:
             parts = (re.sub(r"(?i)^null$", "", row(columns.get(part))) for part in PARTS)

@@ -203,7 +203,7 @@ class Dataset:
     def _to_frames(self, track: Track, timeline: Timeline) -> np.ndarray:
         if track.playlist:
             names = [self._videos.find(file, track.where) for file in track.playlist.videos]
-            lengths = [self.timelines[name].seconds for name in names if name in self.timelines]
+            lengths = [self.timelines[n].seconds for n in names if n and n in self.timelines]
             if len(lengths) < len(names):
                 raise PolyphonyError(f"{track.where}: needs every video that it plays in turn")
             track.cut_from_playlist(lengths)

@@ -39,8 +39,7 @@ def read_tracks(
                 known.spans += track.spans
 
     tiers = _choose_tiers(_used_tiers(by_tier), config)
-    for tier in tiers.values():
-        problems.messages += objections[tier]
+    problems.messages += [message for name in tiers.values() for message in objections[name]]
     complete = {}
     for video in sorted({video for tier in tiers.values() for video in by_tier[tier]}):
         tracks = [by_tier[tier][video] for tier in tiers.values() if video in by_tier[tier]]
