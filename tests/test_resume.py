@@ -37,7 +37,17 @@ def test_training_resumes_to_the_same_bytes(trained, project, stage, monkeypatch
     run_stages(project, stage, stage)
     assert "resuming at step 5" in capsys.readouterr().out
     assert hashes(project / "outputs") == hashes(trained / "outputs")
-    assert not any((project / ".polyphony/resume").iterdir())
+
+
+def test_a_stage_that_dvc_did_not_record_is_not_redone(trained, project, capsys):
+    change_params(project, EVERY_STEP)
+    run_stages(project, "train_backbone", "train_backbone")
+    run_stages(project, "train_backbone", "extract_features")
+    assert "resuming at step 6 of 6" in capsys.readouterr().out
+    assert hashes(project / "outputs") == hashes(trained / "outputs")
+    (kept,) = (project / ".polyphony/resume").iterdir()
+    assert kept.name.startswith("extract_features")
+    assert hashes(kept / "features") == hashes(project / "outputs/features")
 
 
 @pytest.mark.parametrize("changed", ["param", "input", "code"])

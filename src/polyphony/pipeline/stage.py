@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, reduce
 from itertools import count
 from pathlib import Path
@@ -23,6 +23,7 @@ CODE_REMOTE = "polyphony"
 """dvc.yaml names source files through this DVC remote, whose URL is the package's folder."""
 CODE_PREFIX = f"remote://{CODE_REMOTE}/"
 SCRATCH_VARIABLE = "POLYPHONY_SCRATCH"
+FINISHED = "finished"
 
 
 class Stage:
@@ -42,14 +43,11 @@ class Stage:
         # Two experiments may do the same work at once; each takes the first free folder.
         for slot in count():
             folder = paths.work_folder() / "resume" / f"{key}-{slot}"
-            lock = paths.work_folder() / "locks" / folder.name
-            lock.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                self.cleanup.enter_context(FileLock(lock, timeout=0))
+            with suppress(Timeout):
+                self.cleanup.enter_context(_lock(folder))
                 break
-            except Timeout:
-                continue
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / FINISHED).unlink(missing_ok=True)
         return folder
 
     @property
@@ -59,7 +57,17 @@ class Stage:
     def publish(self, folder: Path, output: Path) -> None:
         """Make an output of a folder in scratch, where its finished files survived any kill."""
         shutil.rmtree(output, ignore_errors=True)
-        shutil.move(folder, output)
+        shutil.copytree(folder, output)
+
+    def finish(self) -> None:
+        """Until DVC has recorded the outputs, a kill reruns the stage. So its scratch stays, and
+        the next stage to finish clears it."""
+        for marker in list(paths.work_folder().glob(f"resume/*/{FINISHED}")):
+            with suppress(Timeout), _lock(marker.parent):
+                if marker.exists():
+                    shutil.rmtree(marker.parent)
+        if "scratch" in vars(self):
+            (self.scratch / FINISHED).touch()
 
     def _fingerprint(self) -> str:
         """A hash of the params, inputs and code that dvc.yaml declares for this stage."""
@@ -87,6 +95,12 @@ class Stage:
                 )
 
 
+def _lock(scratch: Path) -> FileLock:
+    locks = paths.work_folder() / "locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    return FileLock(locks / scratch.name, timeout=0)
+
+
 def run_stage(name: str, work: Callable[[Stage], None]) -> None:
     with exit_on_error():
         stage = Stage(name)
@@ -94,5 +108,5 @@ def run_stage(name: str, work: Callable[[Stage], None]) -> None:
             stage.check_code_link()
         with stage.cleanup:
             work(stage)
-            if "scratch" in vars(stage) and SCRATCH_VARIABLE not in os.environ:
-                shutil.rmtree(stage.scratch)
+            if SCRATCH_VARIABLE not in os.environ:
+                stage.finish()
