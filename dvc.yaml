@@ -22,6 +22,7 @@ stages:
     cmd: python -m stages.prepare
     params:
       - data
+      - start
       - video
       - backbone.kind
       - stages/versions.yaml: [prepare]
@@ -33,6 +34,7 @@ stages:
       - outputs/labels/training
       - outputs/labels/test
       - outputs/sentences.json
+      - roles.yaml: {cache: false, persist: true}  # It is read too, so that roles last.
 
   extract_frozen:
     cmd: python -m stages.extract_frozen
@@ -53,7 +55,9 @@ stages:
     params:
       - seed
       - backbone
+      - start
       - data.group
+      - data.camera
       - compute.precision
       - stages/versions.yaml: [train_backbone]
     deps:
@@ -117,6 +121,7 @@ stages:
       - diffusion.model
       - diffusion.training
       - diffusion.checkpoint
+      - start
       - compute.precision
       - stages/versions.yaml: [train_segmenter]
     deps:
@@ -128,6 +133,25 @@ stages:
       - outputs/curves/segmenter.csv
       - outputs/stage_metrics/segmenter.json
 
+  train_live:
+    cmd: python -m stages.train_live
+    params:
+      - seed
+      - live
+      - backbone.kind
+      - evaluation.background
+      - compute.precision
+      - stages/versions.yaml: [train_live]
+    deps:
+      - outputs/dataset/training
+      - outputs/labels/training
+      - outputs/frozen/training
+      - outputs/features/training
+      - outputs/parts/backbone
+    outs:
+      - outputs/parts/live
+      - outputs/curves/live.csv
+
   assemble:
     cmd: python -m stages.assemble
     params:
@@ -137,6 +161,9 @@ stages:
       - diffusion.sampling_seed
       - postprocess
       - evaluation.background
+      - data.camera
+      - data.idle
+      - start
       - extraction
       - compute.precision
       - stages/versions.yaml: [assemble]
@@ -145,13 +172,17 @@ stages:
       - outputs/labels/training
       - outputs/features/training
       - outputs/mas/training
-      - outputs/parts/backbone
-      - outputs/parts/semantic
-      - outputs/parts/condition
-      - outputs/parts/segmenter
+      - outputs/parts
       - outputs/stage_metrics
     outs:
-      - outputs/model: {persist: true}  # The last whole model stays until the next one is whole.
+      # The last whole model stays until the next one is whole.
+      - outputs/model/inference.json: {persist: true}
+      - outputs/model/backbone: {persist: true}
+      - outputs/model/semantic: {persist: true}
+      - outputs/model/condition: {persist: true}
+      - outputs/model/segmenter: {persist: true}
+      - outputs/model/live: {persist: true}
+      - outputs/model/familiarity: {persist: true}
       - metrics/recognition.json: {cache: false}
       - metrics/semantic.json: {cache: false}
       - metrics/segmenter.json: {cache: false}
@@ -163,7 +194,7 @@ stages:
       - compute.precision
       - stages/versions.yaml: [extract_test_features]
     deps:
-      # These two decide outputs/frozen/test, and each dep is a column of `dvc exp show`.
+      # These two decide outputs/frozen/test. Each dep is a column of `dvc exp show`.
       - outputs/dataset/test
       - outputs/parts/backbone
     outs:
@@ -173,14 +204,21 @@ stages:
     cmd: python -m stages.evaluate
     params:
       - evaluation
+      - data.split
+      - seed
       - compute.precision
       - stages/versions.yaml: [evaluate]
     deps:
       - outputs/dataset/test
       - outputs/labels/test
       - outputs/features/test
-      - outputs/model
+      - outputs/model/inference.json  # It holds each part's hash, and those decide the curves.
+      # For the training labels that the model disputes.
+      - outputs/dataset/training
+      - outputs/labels/training
+      - outputs/features/training
     outs:
+      - outputs/model/errors.json
       - outputs/mas/test
       - outputs/predictions
       - outputs/report
@@ -189,6 +227,19 @@ stages:
       - metrics/videos.json: {cache: false}
     metrics:
       - metrics/headline.json: {cache: false}
+
+  evaluate_live:
+    cmd: python -m stages.evaluate_live
+    params:
+      - evaluation.background
+      - compute.precision
+      - stages/versions.yaml: [evaluate_live]
+    deps:
+      - outputs/dataset/test
+      - outputs/labels/test
+      - outputs/parts
+    outs:
+      - metrics/live.json: {cache: false}
 
 plots:
   - Stage 1 loss:

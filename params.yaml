@@ -6,13 +6,17 @@ data:
   path: "outputs/demo"  # The dataset's folder. It is only read.
   prefer: "videos"  # What to read when the dataset has both: videos or features.
   feature_fps: null  # Frame rate of precomputed features. null: 15, if the labels count in frames.
-  split: 1  # Which of the dataset's splits, or which fold of a made-up one.
+  split: 1  # Which of the dataset's splits, or which fold of a made-up one. all: test on nothing.
   folds: 5  # Folds to make when the dataset has no splits.
   validation: 0.15  # Share of the training videos held out to choose epochs and filters.
   group: null  # Regular expression that finds the person in a video's name, such as ^[^_]+
+  camera: null  # Regular expression that finds the camera in a video's name. The rest is the recording.
   streams: {}  # Stream name: the tier, subject or column to read. Empty reads them all.
   columns: {}  # A table's video, stream, label, start or end: a header, a position from 1, or null.
   ignore: []  # Files, folders and sheets of the dataset to pass over. * stands for any text.
+  rename: {}  # Label: new label, or null for unlabelled. Labels with one new name are merged.
+  checked: []  # Videos or files whose predicted labels a person has checked. Only those may test.
+  partly_labelled: []  # Videos in which the frames that no segment covers are unlabelled, and not idle.
   gaps: "auto"  # Frames that no segment covers: idle or unlabelled. auto: idle, except in groundTruth/.
   idle: "idle"  # Name of the idle class.
   time_unit: "auto"  # Unless a table's header says: auto, frames, seconds, milliseconds, minutes or mm.ss.
@@ -24,6 +28,10 @@ data:
   skip_missing_videos: false  # Ignore annotations of videos that the dataset does not have.
   havid_view: 0  # In HA-ViD's own layout: the camera.
   havid_labels: "pt"  # In HA-ViD's own layout: primitive tasks (pt) or atomic actions (aa).
+
+start:  # A trained model to start from.
+  model: null  # Its folder, counted from the project. `polyphony init --from` copies one in.
+  sha256: null  # The SHA-256 of its inference.json, so that DVC notices another model.
 
 video:
   fps: 10.0  # Working frame rate, in which all lengths below count. null: the videos' own.
@@ -180,6 +188,24 @@ diffusion:  # Stage 3: diffusion segmentation.
 postprocess:
   kind: "auto"  # sequence, median, mode, purge, none; or auto, chosen for each stream on held-out videos.
   frames: 15  # The filter's width, the longest segment to purge, or the patience of sequence.
+
+live:  # The causal model that `polyphony live` runs.
+  enabled: true  # Train it, if stage 1 is grid.
+  delay_s: 1.0  # How long it may wait before it decides. Longer is more often right.
+  training:
+    epochs: 10  # Passes over the training videos.
+    batch_size: 3  # Windows a step, for each fold.
+    learning_rate: 0.004  # The optimiser's rate, at its peak.
+    weight_decay: 0.05  # How strongly the weights are pulled towards zero.
+    warmup: 0.1  # Share of the steps over which the rate rises.
+    cosine_decay: true  # After the warmup, lower the rate to zero along a cosine.
+    average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
+    validations: 2  # Points on the learning curve.
+    keep: "last"  # Which weights to keep: best or last. best needs validation videos.
+    min_steps: 300  # More epochs are run if they would take fewer steps than this.
+    max_steps: 4000  # Fewer epochs are run if they would take more steps than this.
+    dropout: 0.35  # Share of the channels that each window loses.
+    teacher: 0.6  # Share of each target that is stage 1's opinion, which has seen the future.
 
 evaluation:
   background: []  # Classes left out of the edit and F1 scores.

@@ -20,8 +20,7 @@ from polyphony.model.backbone.adh_vit.network import ADHViT
 from polyphony.model.backbone.adh_vit.params import ADHViTParams
 from polyphony.model.backbone.adh_vit.train import BackboneTrainer
 from polyphony.model.backbone.adh_vit.videomae import SIZES
-from polyphony.model.backbone.base import LabelledVideo
-from polyphony.model.backbone.stored import StoredVideo
+from polyphony.model.backbone.stored import LabelledVideo, StoredVideo
 from polyphony.runtime.device import Runtime
 from polyphony.runtime.prefetch import ahead
 from polyphony.runtime.run import Run
@@ -151,7 +150,7 @@ def training(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
             proxy = _proxy(video, folder, params)
             labels = np.stack([np.arange(proxy.frames) // 20 % CLASSES] * 2)
             stored = StoredVideo(video.stem, lambda: proxy, Path(folder))
-            videos = [LabelledVideo(proxy, labels, stored, video.stem)]
+            videos = [LabelledVideo(stored, labels, proxy.timeline.fps, video.stem)]
             trainers.append(BackboneTrainer(model, config, videos, [], Run(runtime, 0)))
             trainers[0].start(range(trainers[0].steps))
         for _ in range(steps):

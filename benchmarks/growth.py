@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from polyphony.config.params import preset, read_yaml
+from polyphony.config.params import preset
+from polyphony.config.yaml_text import read_yaml
 from polyphony.project.create import create
 
 CASES = {"1x": (8, 20), "10x videos": (80, 20), "10x length": (8, 200)}

@@ -11,8 +11,9 @@ import tarfile
 from pathlib import Path
 
 import polyphony
-from polyphony.config.params import preset, read_params, read_yaml
+from polyphony.config.params import preset, read_params
 from polyphony.config.render import render
+from polyphony.config.yaml_text import read_yaml
 from polyphony.files import remove, sha256
 from polyphony.project.pipeline import read_stages, step_names
 from polyphony.versions.modules import PACKAGE

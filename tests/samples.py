@@ -5,8 +5,7 @@ import numpy as np
 from polyphony.data.dataset import Dataset
 from polyphony.data.params import Data
 from polyphony.files import write_array, write_text
-from polyphony.model.backbone.base import LabelledVideo
-from polyphony.model.backbone.stored import StoredVideo
+from polyphony.model.backbone.stored import LabelledVideo, StoredVideo
 from polyphony.prediction import Prediction
 from polyphony.video.proxy import write_proxy
 from polyphony.video.source import decode_frames
@@ -80,7 +79,7 @@ def make_proxy(video, folder, *, fps, size):
 
 def labelled_video(proxy, labels, frozen_folder=None):
     name = proxy.folder.name
-    return LabelledVideo(proxy, labels, StoredVideo(name, lambda: proxy, frozen_folder), name)
+    return LabelledVideo(StoredVideo(name, lambda: proxy, frozen_folder), labels, 10, name)
 
 
 def read_dataset(root, **settings):

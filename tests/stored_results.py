@@ -14,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 from projects import FIXTURES, ROOT, SHORT_GRID, STAGES, change_params, format1_project, run_stages
 
-from polyphony.config.params import read_yaml
+from polyphony.config.yaml_text import read_yaml
 from polyphony.model.backbone.kinds import kind_names
 from polyphony.project.upgrade import upgrade
 from polyphony.versions.modules import PACKAGE, content_hash

@@ -5,7 +5,8 @@ import re
 import numpy as np
 from projects import ROOT, TINY, copy_package, edit, metrics, shell, stages_run
 
-from polyphony.config.params import preset, read_yaml
+from polyphony.config.params import preset
+from polyphony.config.yaml_text import read_yaml
 from polyphony.project.create import create
 
 PAGE = (ROOT / "docs/extending.md").read_text()

@@ -19,6 +19,7 @@ def train(
     *,
     preset: str | None = None,
     params: Mapping[str, Any] | None = None,
+    init: str | Path | Model | None = None,
     quiet: bool = False,
 ) -> Model:
     """Train a model on a dataset, through the steps that `dvc repro` runs.
@@ -31,6 +32,7 @@ def train(
         out: A folder of its own, which gets a project's outputs/, metrics/ and params.yaml.
         preset: By default, the one that `polyphony init` would pick.
         params: Changes to the preset, such as `{"diffusion.sampling_steps": 50}`.
+        init: A trained model to start from, or its folder. Its classes are matched by name.
         quiet: Print nothing, here or when the model predicts.
     """
     # Deferred: prediction needs none of it.
@@ -42,7 +44,8 @@ def train(
         key: str(value) if isinstance(value, Path) else value
         for key, value in (params or {}).items()
     }
-    _, chosen = choose_params(dataset, preset, changes)
+    start = init.path if isinstance(init, Model) else init
+    _, chosen = choose_params(dataset, preset, changes, Path(start) if start else None)
     with quietly(quiet):
         run_pipeline(Path(out), chosen)
     return Model(out, device=chosen.compute.device, quiet=quiet)

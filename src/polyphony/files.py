@@ -124,7 +124,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    writer = csv.writer(text, delimiter="\t" if path.suffix == ".tsv" else ",", lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(map(_as_text, row) for row in rows)
     write_text(path, text.getvalue())
@@ -180,6 +180,11 @@ def visible_files(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not litter.match(name)]
         found += [Path(parent, name) for name in names if not litter.match(name)]
     return sorted(found)
+
+
+def check_outside(path: Path, dataset: str) -> None:
+    if path.resolve().is_relative_to(Path(dataset).resolve()):
+        raise PolyphonyError(f"{path}: lies inside the dataset, which is never written to")
 
 
 def sha256(path: Path) -> str:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from polyphony.errors import PolyphonyError
+from polyphony.files import check_pinned
 
 TIMM_WEIGHTS = "model.safetensors"
 # The commit that a model is taken at when the params name none.
@@ -17,13 +18,22 @@ PINNED = {
 }
 
 
+class OfflineError(PolyphonyError):
+    """The hub cannot be reached, so nothing is known of the name that was asked for."""
+
+
 @contextmanager
 def downloading(name: str, param: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub's client raises its HTTP library's errors as they are.
+        from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+
         reason = str(error).strip().partition("\n")[0]
-        raise PolyphonyError(
+        is_offline = isinstance(error, LocalEntryNotFoundError) and not isinstance(
+            error.__cause__, HfHubHTTPError
+        )
+        raise (OfflineError if is_offline else PolyphonyError)(
             f"cannot get {name} from huggingface.co. The first run needs the network; "
             f"or set {param} to a local copy. ({reason})"
         ) from None
@@ -34,6 +44,17 @@ def download(repository: str, file: str, revision: str | None, param: str) -> Pa
 
     with downloading(f"{repository}/{file}", param):
         return Path(hf_hub_download(repository, file, revision=revision or PINNED.get(repository)))
+
+
+def local_weights(name: str, sha256: str | None, section: str) -> Path | None:
+    """The file that a `weights` param names, or timm's in the folder that it names, if any."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        path = path / TIMM_WEIGHTS
+    if not path.is_file():
+        return None
+    check_pinned(path, sha256, f"{section}.revision")
+    return path
 
 
 def text_model_revision(name: str, revision: str | None) -> str | None:

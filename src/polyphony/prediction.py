@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,6 +15,8 @@ from polyphony.data.timeline import Timeline
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from polyphony.model.decoding.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +31,19 @@ class Prediction:
     belief: np.ndarray
     """`probabilities` as they were sampled: (streams, classes, working frames / sample rate)."""
     sample_rate: int = 1
+    calibration: Calibration | None = None
+    idle: Sequence[int] = ()
+    """The classes that mean no work."""
+    unfamiliar: bool = False
+    """Whether the video looks unlike all that the model learned from. If so, trust none of it."""
+
+    @property
+    def frames(self) -> int:
+        return self.timeline.frames
+
+    @property
+    def seconds(self) -> float:
+        return self.timeline.seconds
 
     @cached_property
     def probabilities(self) -> np.ndarray:
@@ -37,9 +52,12 @@ class Prediction:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """(streams, source frames): the probability of each frame's label."""
+        """(streams, source frames): the chance that each frame's label is right."""
         streams = np.arange(len(self.streams))[:, None]
-        return self.belief[streams, self.labels, self._sampled_frames()]
+        probability = self.belief[streams, self.labels, self._sampled_frames()]
+        if self.calibration is None:
+            return probability
+        return np.stack(list(map(self.calibration, probability, self.labels)))
 
     def _sampled_frames(self) -> np.ndarray:
         """For each source frame, its place in `belief`."""
@@ -80,9 +98,11 @@ class Prediction:
     def _repr_png_(self) -> bytes:
         """Its timeline, which a notebook shows."""
         from polyphony.report.pictures import draw_prediction  # Deferred: slow to import.
+        from polyphony.report.style import Palette
 
         bands = list(zip(self.streams, self.labels, strict=True))
-        return draw_prediction(f"{len(self)} segments", bands, self.timeline, self.classes)
+        title = f"{len(self)} segments" + (", of an unfamiliar video" if self.unfamiliar else "")
+        return draw_prediction(title, bands, self.timeline, Palette(self.classes, self.idle))
 
     def to_dataframe(self) -> pd.DataFrame:
         import pandas as pd  # Deferred: slow to import.

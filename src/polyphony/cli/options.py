@@ -1,5 +1,6 @@
 """Options that several commands have."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,3 +15,10 @@ Settings = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ModelFolder = Annotated[
+    Path, typer.Option("--model", metavar="PATH", help="A model folder, or a project.")
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")]
+Estimate = Annotated[
+    bool, typer.Option(help="Try the model on this machine, and say what training will take.")
+]

@@ -1,13 +1,17 @@
-"""The command that uses a trained model."""
+"""The commands that use a trained model."""
 
 import os
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from polyphony.cli.options import Device, ModelFolder
 from polyphony.errors import PolyphonyError, Problems
+
+if TYPE_CHECKING:
+    from polyphony.model.model import Model
 
 
 class Format(StrEnum):
@@ -19,46 +23,111 @@ class Format(StrEnum):
     VTT = "vtt"
     EAF = "eaf"
     MP4 = "mp4"
+    HTML = "html"
+
+
+Formats = Annotated[
+    list[Format] | None,
+    typer.Option(
+        "--format", metavar="FORMAT...", help=f"Any of {', '.join(Format)}. Default: csv."
+    ),
+]
 
 
 def predict(
     videos: Annotated[
-        list[Path], typer.Argument(metavar="VIDEO", readable=False, help="Or feature files.")
+        list[Path],
+        typer.Argument(metavar="VIDEO", readable=False, help="Or folders, or feature files."),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
-    model_folder: Annotated[
-        Path, typer.Option("--model", metavar="PATH", help="A model folder, or a project.")
-    ] = Path("outputs/model"),
-    formats: Annotated[
-        list[Format] | None,
-        typer.Option(
-            "--format", metavar="FORMAT...", help=f"Any of {', '.join(Format)}. Default: csv."
-        ),
-    ] = None,
-    device: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")
-    ] = "auto",
+    model_folder: ModelFolder = Path("outputs/model"),
+    formats: Formats = None,
+    join: Annotated[
+        bool, typer.Option("--join", help="Give one answer for all cameras of a recording.")
+    ] = False,
+    device: Device = "auto",
 ) -> None:
     """Segment new videos, or feature files."""
+    from polyphony.data.people import views_by_recording
     from polyphony.model.model import Model
-    from polyphony.report.out_folder import OutFolder
+    from polyphony.progress import warn
+    from polyphony.report.predictions import PredictionWriter
 
-    kinds = [kind.value for kind in formats or [Format.CSV]]
+    kinds = list(dict.fromkeys(kind.value for kind in formats or [Format.CSV]))
     model = Model(model_folder, device=device)
     if Format.MP4 in kinds and not model.reads_video:
         raise PolyphonyError("--format mp4 needs a model that was trained on video")
-    out_folder = OutFolder(out, kinds, model.streams)
+    if join and not model.camera:
+        raise PolyphonyError("--join needs a model that was trained with data.camera")
+    files = [file for path in videos for file in _files_in(path, model)]
+    inputs = _name_inputs(files, model.inputs)
+    writer = PredictionWriter(out, kinds, model)
     problems = Problems()
-    for name, files in _name_inputs(videos, model.inputs).items():
-        with problems.collect():
-            out_folder.check(name)
-            if model.inputs == 1:
-                prediction = model.predict(files[0])
-            else:
-                prediction = model.predict(dict(zip(model.streams, files, strict=True)))
-            out_folder.export(prediction, name, files[0])
-            print(f"{name}: {len(prediction)} segments")
+    try:
+        for name, views in views_by_recording(inputs, model.camera if join else None).items():
+            with problems.collect():
+                writer.check(name)
+                prediction = model.predict_views([_source(inputs[view], model) for view in views])
+                writer.write(prediction, name, inputs[views[0]][0])
+                print(f"{name}: {len(prediction)} segments")
+                if prediction.unfamiliar:
+                    warn(f"{name}: unfamiliar: it looks unlike all that the model learned from")
+    finally:
+        writer.finish()
     problems.raise_any()
+
+
+def live(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="SOURCE", help="A camera's number, a URL, - for a pipe, or a file."),
+    ],
+    model_folder: ModelFolder = Path("outputs/model"),
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also keep the segments in this folder.")
+    ] = None,
+    formats: Formats = None,
+    pace: Annotated[bool, typer.Option("--pace", help="Play a file at its own speed.")] = False,
+    give_up: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", min=0, help="Stop if a stream is away for so long."),
+    ] = None,
+    device: Device = "auto",
+) -> None:
+    """Print a JSON line whenever a hand's action changes, as it happens."""
+    from polyphony.model.model import Model
+    from polyphony.streaming.running import LiveRun
+    from polyphony.streaming.source import Source
+
+    kinds = [kind.value for kind in formats or [Format.CSV]]
+    if Format.MP4 in kinds or Format.HTML in kinds:
+        raise PolyphonyError("`live` keeps no pictures, so it writes no mp4 or html")
+    if formats and not out:
+        raise PolyphonyError("--format needs --out")
+    model = Model(model_folder, device=device)
+    LiveRun(model, Source(source, paced=pace), out, kinds).run(give_up)
+
+
+def _files_in(path: Path, model: "Model") -> list[Path]:
+    """A folder's videos, less those that `predict` made; or its feature files."""
+    from polyphony.data.names import VIDEO_SUFFIXES
+    from polyphony.files import visible_files
+    from polyphony.report.exports import OWN_VIDEO_ENDINGS
+
+    if not path.is_dir():
+        return [path]
+    if model.inputs > 1:
+        raise PolyphonyError(f"{path}: this model takes a file for each stream, not a folder")
+    suffixes = VIDEO_SUFFIXES if model.reads_video else {".npy"}
+    files = [file for file in visible_files(path) if file.suffix.lower() in suffixes]
+    files = [file for file in files if not file.name.endswith(tuple(OWN_VIDEO_ENDINGS.values()))]
+    if not files:
+        raise PolyphonyError(f"{path}: holds no {'videos' if model.reads_video else '.npy files'}")
+    return files
+
+
+def _source(files: list[Path], model: "Model") -> Path | dict[str, Path]:
+    return files[0] if model.inputs == 1 else dict(zip(model.streams, files, strict=True))
 
 
 def _name_inputs(paths: list[Path], per_video: int) -> dict[str, list[Path]]:

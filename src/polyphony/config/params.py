@@ -4,44 +4,13 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from polyphony.config.parsing import parse
 from polyphony.config.schema import Params
+from polyphony.config.yaml_text import parse_value, read_yaml
 from polyphony.errors import PolyphonyError
-from polyphony.files import read_text
 from polyphony.model.backbone.kinds import DEFAULT_KIND, kinds_with
 
 PRESETS = Path(__file__).parent / "presets"
-
-
-class _Loader(yaml.SafeLoader):
-    """Leaves `no` and `on` as text for the schema to convert, and refuses repeated keys."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                problem = f"{key.value!r} is set twice"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_constructor(
-    "tag:yaml.org,2002:bool",
-    lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
-)
-
-
-def read_yaml(path: Path) -> Any:
-    try:
-        return yaml.load(read_text(path), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise PolyphonyError(f"{path}, line {line}: {error.problem}") from None
-    except yaml.YAMLError as error:
-        raise PolyphonyError(f"{path}: {error}") from None
 
 
 def read_params(path: Path, changes: dict[str, Any] | None = None) -> Params:
@@ -77,8 +46,8 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
 
 
-def preset(name: str, changes: dict[str, Any] | None = None) -> Params:
-    values = _override(_preset_values(name), changes or {})
+def preset(name: str, *changes: dict[str, Any]) -> Params:
+    values = reduce(_override, changes, _preset_values(name))
     params = parse(Params, values, f"preset {name}")
     kind = params.backbone.kind
     for key in values.get("backbone", {}):
@@ -109,14 +78,6 @@ def _override(values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
 def _kind(values: dict[str, Any]) -> object:
     backbone = values.get("backbone")
     return backbone.get("kind", DEFAULT_KIND) if isinstance(backbone, dict) else DEFAULT_KIND
-
-
-def parse_value(text: str) -> Any:
-    """A value as typed after `key=` on a command line."""
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError:
-        return text
 
 
 def parse_changes(settings: list[str]) -> dict[str, Any]:

@@ -17,8 +17,10 @@ from polyphony.model.backbone.params import BackboneParams, Extraction
 from polyphony.model.decoding.params import Postprocess
 from polyphony.model.diffusion.params import Diffusion
 from polyphony.model.frozen.params import Frozen
+from polyphony.model.live.params import Live
 from polyphony.model.mas.params import Mas
 from polyphony.model.semantic.params import Semantic
+from polyphony.model.start_params import Start
 from polyphony.runtime.params import Compute
 from polyphony.video.params import Video
 
@@ -31,6 +33,8 @@ class Params(Section):
     generate: dict[Literal["demo"], Demo] = {}
     """The synthetic dataset to make, if any: its videos, their seconds and a seed."""
     data: Data = Data()
+    start: Start = Start()
+    """A trained model to start from."""
     video: Video = Video()
     compute: Compute = Compute()
     """Only a change of precision reruns anything."""
@@ -46,6 +50,8 @@ class Params(Section):
     diffusion: Diffusion = Diffusion()
     """Stage 3: diffusion segmentation."""
     postprocess: Postprocess = Postprocess()
+    live: Live = Live()
+    """The causal model that `polyphony live` runs."""
     evaluation: Evaluation = Evaluation()
 
     @field_validator("backbone", mode="before")

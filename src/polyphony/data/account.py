@@ -28,6 +28,8 @@ class Account(Problems):
         self.notes: list[str] = []
         self.readings: dict[str, list[str]] = defaultdict(list)
         """By file: how it was read."""
+        self.exports: set[Path] = set()
+        """The label files that began as predictions."""
 
     def add_unused(self, layout: Layout) -> None:
         """A file that lies among the labels, and could be one, is a problem."""

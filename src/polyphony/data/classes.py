@@ -14,6 +14,15 @@ ID_FIRST = re.compile(r'"?(?P<id>\d{1,9})"?[\s,;]+"?(?P<label>[^\s,;].*?)"?[\s,;
 ID_LAST = re.compile(r'"?(?P<label>[^\s#].*?)"?[\s,;]+"?(?P<id>\d{1,9})"?[\s,;]*')
 
 
+IDLE_NAMES = ("idle", "background", "null", "none", "sil")
+
+
+def find_idle(classes: list[str], named: Iterable[str] = ()) -> list[int]:
+    """The classes that mean no work: those that are named, and those with a usual name for it."""
+    wanted = {*IDLE_NAMES, *map(fold, named)}
+    return [index for index, label in enumerate(classes) if fold(label) in wanted]
+
+
 def read_mapping(path: Path) -> list[str]:
     """The labels of "id label" or "label id" lines, in the order of their ids."""
     lines = [line.strip()[:1000] for line in read_text(path).split("\n")]

@@ -10,6 +10,7 @@ from polyphony.data.segments import MAX_FRAMES
 from polyphony.errors import PolyphonyError
 
 MAX_FEATURE_BYTES = 16 * 2**30
+SCENE_SECONDS = 10
 
 
 class Features(NamedTuple):
@@ -19,6 +20,8 @@ class Features(NamedTuple):
     """(1 or streams, channels, frames)"""
     logits: np.ndarray | None = None
     """(streams, classes, frames). Precomputed features have none."""
+    scenes: np.ndarray | None = None
+    """(stretches, channels): how the video looks, if `motion` does not show that."""
 
 
 def open_array(path: Path) -> np.ndarray:

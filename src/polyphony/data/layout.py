@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from polyphony.data.annotations.read import ANNOTATION_SUFFIXES
-from polyphony.data.exported import is_export
+from polyphony.data.exported import SUMMARY, is_export
 from polyphony.data.names import HANDS, VIDEO_SUFFIXES, matches_any, stream_name
 from polyphony.data.params import Data
-from polyphony.data.splits import is_split_list
+from polyphony.data.split_lists import listing
 from polyphony.errors import PolyphonyError
 from polyphony.files import visible_files
 
@@ -77,7 +77,7 @@ def find_layout(config: Data) -> Layout:
     if not root.is_dir():
         raise PolyphonyError(f"{root}: no such folder")
     present = visible_files(root)
-    files = _Files(root, [file for file in present if not _is_ignored(file, root, config.ignore)])
+    files = _Files(root, [file for file in present if not is_ignored(file, root, config.ignore)])
     havid = _havid_folders(files, config)
     layout = _with_sources(files, config, havid)
 
@@ -99,7 +99,7 @@ def find_layout(config: Data) -> Layout:
     return layout
 
 
-def _is_ignored(file: Path, root: Path, patterns: list[str]) -> bool:
+def is_ignored(file: Path, root: Path, patterns: list[str]) -> bool:
     """A pattern matches a file's name, its path in the dataset, or a folder's."""
     path = file.relative_to(root)
     names = [path.name, path.as_posix(), *(folder.as_posix() for folder in path.parents)]
@@ -146,7 +146,7 @@ def _add_ground_truth(layout: Layout, files: _Files, folder: Path, prefix: str) 
     for name, path in files.named(truth, [".txt"]):
         if not is_about_the_dataset(path):
             layout.label_files[prefix + name] = path
-    layout.bundles += filter(is_split_list, files.below(splits))
+    layout.bundles += filter(listing, files.below(splits))
     layout.label_folders += truth + splits
     mapping = files.beside(folder).get("mapping.txt")
     if mapping:
@@ -154,7 +154,13 @@ def _add_ground_truth(layout: Layout, files: _Files, folder: Path, prefix: str) 
 
 
 def is_about_the_dataset(path: Path) -> bool:
-    return path.stem.lower() in ("readme", "license", "licence", "changelog")
+    is_about_predictions = path.name == SUMMARY and is_export(path)
+    return is_about_predictions or path.stem.lower() in (
+        "readme",
+        "license",
+        "licence",
+        "changelog",
+    )
 
 
 def _add_annotations(layout: Layout, files: _Files) -> None:
@@ -164,8 +170,7 @@ def _add_annotations(layout: Layout, files: _Files) -> None:
     annotations = files.named(folders, ANNOTATION_SUFFIXES)
     annotations = [(name, path) for name, path in annotations if not is_about_the_dataset(path)]
     if layout.label_files:
-        if annotations:
-            raise PolyphonyError(f"{root}: has both groundTruth/ and annotations/; keep one")
+        layout.annotations = {path: name for name, path in annotations}
         return
     if not annotations:
         others = {*layout.mappings, *files.below(layout.label_folders), layout.actions}

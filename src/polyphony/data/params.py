@@ -9,6 +9,7 @@ from pydantic import Field, StrictStr, model_validator
 from polyphony.config.section import Count, Natural, Positive, Rate, Section
 
 Role = Literal["video", "stream", "label", "start", "end"]
+Label = Annotated[str, Field(pattern=r"^\S(.*\S)?$")]
 Position = Annotated[int, Field(ge=1, strict=True)]
 
 
@@ -21,20 +22,28 @@ class Data(Section):
     """What to read when the dataset has both: videos or features."""
     feature_fps: Positive | None = None
     """Frame rate of precomputed features. null: 15, if the labels count in frames."""
-    split: Count = 1
-    """Which of the dataset's splits, or which fold of a made-up one."""
+    split: Count | Literal["all"] = 1
+    """Which of the dataset's splits, or which fold of a made-up one. all: test on nothing."""
     folds: Annotated[int, Field(ge=2)] = 5
     """Folds to make when the dataset has no splits."""
     validation: Rate = 0
     """Share of the training videos held out to choose epochs and filters."""
     group: str | None = None
     """Regular expression that finds the person in a video's name, such as ^[^_]+"""
+    camera: str | None = None
+    """Regular expression that finds the camera in a video's name. The rest is the recording."""
     streams: dict[str, str] = {}
     """Stream name: the tier, subject or column to read. Empty reads them all."""
     columns: dict[Role, Position | StrictStr | None] = {}
     """A table's video, stream, label, start or end: a header, a position from 1, or null."""
     ignore: list[str] = []
     """Files, folders and sheets of the dataset to pass over. * stands for any text."""
+    rename: dict[str, Label | None] = {}
+    """Label: new label, or null for unlabelled. Labels with one new name are merged."""
+    checked: list[str] = []
+    """Videos or files whose predicted labels a person has checked. Only those may test."""
+    partly_labelled: list[str] = []
+    """Videos in which the frames that no segment covers are unlabelled, and not idle."""
     gaps: Literal["auto", "idle", "unlabelled"] = "auto"
     """Frames that no segment covers: idle or unlabelled. auto: idle, except in groundTruth/."""
     idle: str = "idle"
@@ -63,9 +72,10 @@ class Data(Section):
         return self.model_copy(update={"path": str(project / self.path)})
 
     @model_validator(mode="after")
-    def _group_compiles(self) -> Self:
-        try:
-            re.compile(self.group or "")
-        except re.error as error:
-            raise ValueError(f"group {self.group!r} is no regular expression: {error}") from None
+    def _patterns_compile(self) -> Self:
+        for name, pattern in (("group", self.group), ("camera", self.camera)):
+            try:
+                re.compile(pattern or "")
+            except re.error as error:
+                raise ValueError(f"{name} {pattern!r} is no regular expression: {error}") from None
         return self

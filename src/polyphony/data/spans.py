@@ -1,6 +1,7 @@
 """Segments as files give them: in their own unit, before a video gives them frames."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 Unit = Literal[
@@ -52,6 +53,8 @@ class Track:
     """The video's length, if there is a label for every frame."""
     from_tool: bool = True
     playlist: Playlist | None = None
+    files: list[Path] = field(default_factory=list)
+    """Those that it was read from."""
 
 
 def shifted(spans: list[Span], by: float) -> list[Span]:

@@ -1,165 +1,231 @@
-"""Which videos train, validate and test. No label has a say in it."""
+"""Which videos train, validate and test. No label has a say in it, and a role once given lasts."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
+from polyphony.data.account import Account, shortened
 from polyphony.data.names import VideoNames
 from polyphony.data.params import Data
-from polyphony.errors import PolyphonyError, Problems
-from polyphony.files import read_text
+from polyphony.data.people import people_of
+from polyphony.data.roles import Dealing, RecordedRoles, Role
+from polyphony.data.split_lists import listing, read_lists
+from polyphony.errors import PolyphonyError
 
-Role = Literal["train", "validation", "test"]
-BUNDLE = re.compile(
-    r"(?i)(train|val|dev|test)(?:ing|id|idation)?(?:list)?(?:[._-]?(?:split)?[_-]?(\d+))?\.(?:bundle|txt)"
-)
-ROLES: dict[str, Role] = {
-    "train": "train",
-    "val": "validation",
-    "dev": "validation",
-    "test": "test",
-}
-
-
-def is_split_list(path: Path) -> bool:
-    return _listing(path) is not None
+Roles = dict[str, Role]
 
 
 def split_numbers(bundles: list[Path], config: Data) -> list[int]:
     """The dataset's own splits, or else the folds that would be made."""
-    own = {listing[1] for listing in map(_listing, bundles) if listing}
+    own = {listed[1] for listed in map(listing, bundles) if listed}
     return sorted(own) or list(range(1, config.folds + 1))
 
 
 def runnable_splits(labelled: Collection[str], bundles: list[Path], config: Data) -> list[int]:
-    """`split_numbers`, less the folds that would be empty for want of videos or groups."""
+    """`split_numbers`, less the folds that would be empty for want of videos or people."""
     numbers = split_numbers(bundles, config)
     if bundles:
         return numbers
-    return numbers[: len(_shuffled_groups(labelled, config))]
+    return numbers[: len(set(people_of(labelled, config.group, config.camera).values()))]
 
 
-def _listing(path: Path) -> tuple[str, int] | None:
-    """The role and the split whose videos a file lists."""
-    match = BUNDLE.fullmatch(path.name)
-    return (ROLES[match[1].lower()], int(match[2] or 1)) if match else None
+@dataclass
+class Splitter:
+    """Gives each labelled video its role. A group of videos never lies on both sides."""
 
+    config: Data
+    labelled: Collection[str]
+    videos: VideoNames
+    bundles: list[Path]
+    recorded: RecordedRoles
+    account: Account
+    model_labelled: Collection[str]
+    """These may only train."""
+    learned_before: Collection[str]
+    """By the model that training starts from, so no test set is made of them."""
+    copies: list[list[str]]
+    """Videos with the same content."""
 
-def assign_roles(
-    labelled: Collection[str],
-    videos: VideoNames,
-    bundles: list[Path],
-    config: Data,
-    problems: Problems,
-    notes: list[str],
-) -> dict[str, Role]:
-    numbers = split_numbers(bundles, config)
-    if config.split not in numbers:
-        raise PolyphonyError(f"data.split is {config.split}, but there are only splits {numbers}")
-    if bundles:
-        train, validation, test = _listed(labelled, videos, bundles, config, problems)
-    else:
-        test = _made_up_test(labelled, config)
-        train = set(labelled) - test
-        validation = set()
+    def assign(self) -> tuple[Roles, RecordedRoles]:
+        """The roles, and what to record."""
+        config = self.config
+        numbers = split_numbers(self.bundles, config)
+        if config.split not in (*numbers, "all"):
+            raise PolyphonyError(
+                f"data.split is {config.split}, but there are only splits {numbers}"
+            )
+        splits = self._still_valid()
+        known = splits.get(str(config.split), {})
+        if config.split == "all":
+            roles: Roles = dict.fromkeys(self.labelled, "train")
+        elif self.bundles:
+            roles = self._listed()
+        elif any(known.get(name) == "test" for name in self.labelled):
+            roles = self._continued(known)
+        else:
+            known = {}
+            roles = self._dealt(splits)
+        if "validation" not in roles.values():
+            roles |= dict.fromkeys(self._validation(roles, known), "validation")
+        splits[str(config.split)] = known | roles
+        roles = self._without_model_labelled(roles)
+        if "train" not in roles.values() or (
+            "test" not in roles.values() and config.split != "all"
+        ):
+            raise PolyphonyError(
+                f"{config.path}: split {config.split} lacks training or test videos"
+            )
+        record = RecordedRoles(dealt_with=Dealing.of(config), splits=splits)
+        return dict(sorted(roles.items())), record
+
+    @cached_property
+    def _people(self) -> dict[str, str]:
+        return people_of(self.labelled, self.config.group, self.config.camera)
+
+    @cached_property
+    def _groups(self) -> list[list[str]]:
+        """A person's videos and their copies. The order depends on the names alone."""
+        groups = defaultdict(list)
+        for name, person in self._people.items():
+            groups[person].append(name)
+        for copies in self.copies:
+            owners = [person for person in groups if not set(copies).isdisjoint(groups[person])]
+            if len(owners) < len(groups):
+                for other in owners[1:]:
+                    groups[owners[0]] += groups.pop(other)
+        order = sorted(groups, key=lambda person: hashlib.sha256(repr(person).encode()).digest())
+        return [groups[person] for person in order]
+
+    def _still_valid(self) -> dict[str, Roles]:
+        """The recorded splits, less what a changed param asks to be dealt anew."""
+        splits = dict(self.recorded.splits)
+        now = Dealing.of(self.config)
+        then = self.recorded.dealt_with or now
+        regrouped = (then.group, then.camera) != (now.group, now.camera)
+        is_broken = regrouped and any(map(self._on_both_sides, splits.values()))
+        if not self.bundles and (then.folds != now.folds or is_broken):
+            self.account.notes.append(
+                "data.folds, data.group or data.camera has changed, so the roles are dealt anew"
+            )
+            return {}
+        if regrouped or then.validation != now.validation:
+            for split, roles in splits.items():
+                splits[split] = {n: "test" if roles[n] == "test" else "train" for n in roles}
+        return splits
+
+    def _on_both_sides(self, roles: Roles) -> list[str]:
+        """The videos that are learned from, though their person is tested on."""
+        people = self._people
+        tested = {people[name] for name in people if roles.get(name) == "test"}
+        return [
+            name for name in people if people[name] in tested and roles.get(name, "test") != "test"
+        ]
+
+    def _listed(self) -> Roles:
+        listings = {path: listing(path) or ("", 0) for path in self.bundles}
+        lists = {
+            path: role for path, (role, split) in listings.items() if split == self.config.split
+        }
+        roles = read_lists(
+            list(lists), self.labelled, self.videos, self.config.camera, self.account
+        )
+        if "train" in lists.values():
+            return roles
+        return self._with_new_videos(roles, "add videos to the test list in splits/")
+
+    def _continued(self, known: Roles) -> Roles:
+        for name in self._on_both_sides(known):
+            self.account.add(
+                f"roles.yaml: {name!r} is learned from, but {self._people[name]!r} is tested on; "
+                "give all videos of one person or recording the role test, or none"
+            )
+        roles: Roles = {}
+        for name in self.labelled:
+            if name in known:
+                roles[name] = "test" if known[name] == "test" else "train"
+        return self._with_new_videos(roles, "give more videos the role test in roles.yaml")
+
+    def _with_new_videos(self, roles: Roles, how_to_grow: str) -> Roles:
+        roles = dict(roles)
+        for group in self._groups:
+            taken = {roles.get(name) for name in group}
+            role: Role = "train"
+            if "test" in taken:
+                role = "test"
+            elif "validation" in taken:
+                role = "validation"
+            new = [name for name in group if name not in roles]
+            roles |= dict.fromkeys(new, role)
+            joining = [name for name in new if name not in self.model_labelled]
+            if joining and role == "test":
+                self.account.notes.append(f"these test, as their person does: {shortened(joining)}")
+        tested = list(roles.values()).count("test")
+        if tested < len(roles) / self.config.folds / 2:
+            self.account.notes.append(
+                f"only {tested} of {len(roles)} videos test, so the scores are rough; {how_to_grow}"
+            )
+        return roles
+
+    def _dealt(self, splits: dict[str, Roles]) -> Roles:
+        """The groups that no other split has tested on go round the splits that are left."""
+        config = self.config
+        assert config.split != "all"
+        needed = max(2, config.split)
+        if len(self._groups) < needed:
+            raise PolyphonyError(
+                f"{config.path}: split {config.split} needs at least {needed} labelled videos or "
+                f"groups, and there are {len(self._groups)}. To test on none, set data.split=all"
+            )
+        taken = set(self.learned_before)
+        open_splits = []
+        for number in split_numbers([], config):
+            known = splits.get(str(number), {})
+            tested = {name for name in self.labelled if known.get(name) == "test"}
+            taken |= tested
+            if not tested:
+                open_splits.append(number)
+        free = [group for group in self._groups if taken.isdisjoint(group)]
+        free = [group for group in free if not set(group) <= set(self.model_labelled)]
+        test = free[open_splits.index(config.split) :: len(open_splits)]
+        if not test:
+            raise PolyphonyError(
+                f"{config.path}: no video is left for split {config.split} to test on. Each is "
+                "model-labelled and not in data.checked, tests in another split, or taught the "
+                "model that training starts from. Label another, or set data.split=all"
+            )
         how = "group" if config.group else "video; set data.group to keep each person on one side"
-        notes.append(f"no splits/, so fold {config.split} of {config.folds} is made up, by {how}")
-    if not (train and test):
-        raise PolyphonyError(f"{config.path}: split {config.split} lacks training or test videos")
-    if not validation:
-        validation = set(_hold_out(train, config))
-    if config.validation and not validation:
-        notes.append("too few videos or groups to hold any out for validation")
-    roles: dict[str, Role] = dict.fromkeys(train, "train")
-    roles.update(dict.fromkeys(validation, "validation"))
-    roles.update(dict.fromkeys(test, "test"))
-    return dict(sorted(roles.items()))
-
-
-def _listed(
-    labelled: Collection[str],
-    videos: VideoNames,
-    bundles: list[Path],
-    config: Data,
-    problems: Problems,
-) -> tuple[set[str], set[str], set[str]]:
-    """The training, validation and test videos. The first list may hold the second's too."""
-    train, validation, test = (
-        _read_bundles(bundles, role, config.split, labelled, videos, problems)
-        for role in ("train", "validation", "test")
-    )
-    seen_in_training = train | validation
-    for name in sorted(seen_in_training.keys() & test.keys()):
-        problems.add(f"{test[name]}: {name!r} is also in {seen_in_training[name]}")
-    return train.keys() - validation.keys() - test.keys(), set(validation), set(test)
-
-
-def _made_up_test(labelled: Collection[str], config: Data) -> set[str]:
-    groups = _shuffled_groups(labelled, config)
-    needed = max(2, config.split)
-    if len(groups) < needed:
-        raise PolyphonyError(
-            f"{config.path}: split {config.split} needs at least {needed} labelled videos or "
-            f"groups, and there are {len(groups)}"
+        self.account.notes.append(
+            f"no splits/, so fold {config.split} of {config.folds} is made up, by {how}"
         )
-    return {name for group in groups[config.split - 1 :: config.folds] for name in group}
+        roles: Roles = dict.fromkeys(self.labelled, "train")
+        return roles | {name: "test" for group in test for name in group}
 
+    def _validation(self, roles: Roles, known: Roles) -> list[str]:
+        """Whole groups, for as long as each brings the count nearer to the share that is wanted."""
+        groups = [[name for name in group if roles.get(name) == "train"] for group in self._groups]
+        groups = [group for group in groups if group]
+        before = [group for group in groups if "validation" in map(known.get, group)]
+        if 0 < len(before) < len(groups):
+            return [name for group in before for name in group]
+        wanted = self.config.validation * sum(map(len, groups))
+        held: list[str] = []
+        for group in groups[:-1]:
+            is_trusted = set(group).isdisjoint(self.model_labelled)
+            if is_trusted and len(held) + len(group) / 2 < wanted:
+                held += group
+        if wanted and not held:
+            self.account.notes.append("too few videos or groups to hold any out for validation")
+        return held
 
-def _read_bundles(
-    bundles: list[Path],
-    role: str,
-    split: int,
-    labelled: Collection[str],
-    videos: VideoNames,
-    problems: Problems,
-) -> dict[str, str]:
-    """Each listed video, and where it is listed."""
-    listed = {}
-    for path in (path for path in bundles if _listing(path) == (role, split)):
-        for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
-            where = f"{path}, line {number}"
-            name = videos.find(line, where) if line else None
-            if name is not None and name in labelled:
-                listed[name] = where
-            elif name is not None:
-                problems.add(f"{where}: video {name!r} has no labels")
-            elif line and line[0] != "#":
-                problems.add(f"{where}: no video {line!r}{videos.hint(line)}")
-    return listed
-
-
-def find_group(name: str, pattern: str | None) -> re.Match[str]:
-    """The person in a video's name; with no pattern, the whole name."""
-    match = re.search(pattern or "(?s).+", name)
-    if not match:
-        raise PolyphonyError(f"data.group {pattern!r} finds nothing in {name!r}")
-    return match
-
-
-def _shuffled_groups(names: Collection[str], config: Data) -> list[list[str]]:
-    """In an order that depends on the names alone, so that `seed` never changes a split."""
-    groups = defaultdict(list)
-    by_brackets = defaultdict(list)
-    for name in sorted(names):
-        match = find_group(name, config.group)
-        groups[match[0]].append(name)
-        by_brackets[match.groups() or match[0]].append(name)
-    if list(groups.values()) != list(by_brackets.values()):
-        raise PolyphonyError(
-            f"data.group {config.group!r} groups the videos one way by its whole match and another "
-            "by its brackets; make it match the person alone, and write brackets as (?:...)"
-        )
-    order = sorted(groups, key=lambda key: hashlib.sha256(repr(key).encode()).digest())
-    return [groups[key] for key in order]
-
-
-def _hold_out(train: Collection[str], config: Data) -> list[str]:
-    """Whole groups, for as long as each brings the count nearer to the share that is wanted."""
-    held: list[str] = []
-    for group in _shuffled_groups(train, config)[:-1]:
-        if len(held) + len(group) / 2 < config.validation * len(train):
-            held += group
-    return held
+    def _without_model_labelled(self, roles: Roles) -> Roles:
+        """Such a video cannot train either, if its person tests or validates."""
+        barred = sorted(name for name in self.model_labelled if roles.get(name, "train") != "train")
+        if barred:
+            self.account.notes.append(
+                "left out, as they would test or validate and are model-labelled: "
+                f"{shortened(barred)}. Once a person has checked them, add them to data.checked"
+            )
+        return {name: role for name, role in roles.items() if name not in barred}

@@ -69,7 +69,9 @@ def _gather(
         if config.skip_missing_videos:
             account.notes.append(message)
             return
-        if tier.is_named_by_file:
+        if sum(name.startswith(reference) for name in videos.names) > 1 and reference:
+            message += ". If it labels several cameras' videos, set data.camera"
+        elif tier.is_named_by_file:
             message += ". If a column names the videos, set data.columns={video: HEADER}"
         raise PolyphonyError(message)
     track.spans = shifted(track.spans, tier.origins.get(reference, 0))
@@ -78,6 +80,7 @@ def _gather(
         if known.playlist != track.playlist:
             raise PolyphonyError(f"{track.where}: {video!r} is also in {known.where}")
         known.spans += track.spans
+        known.files += track.files
     if tier.problem:
         raise PolyphonyError(tier.problem)
 

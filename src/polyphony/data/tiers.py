@@ -38,7 +38,9 @@ def _label_file(
     account.readings[str(path)].append(f"lines of {file.kind}")
     if file.entries[0].line > 1:
         account.readings[str(path)].append("unused: any titles above the first label")
-    return Tier(videos, stream_name(tier), [], str(path)), file.as_track(path, config.time_unit)
+    track = file.as_track(path, config.time_unit)
+    track.files.append(path)
+    return Tier(videos, stream_name(tier), [], str(path)), track
 
 
 def _annotation_file(
@@ -46,6 +48,7 @@ def _annotation_file(
 ) -> Iterator[tuple[Tier, Track]]:
     exported = is_export(path)
     if exported:  # The user's settings for tables describe their own files.
+        account.exports.add(path)
         config = config.model_copy(update={"columns": {}})
     reading = Reading(path, name, config, videos, account.notes)
     own_names = (name, HAND_IN_NAME.sub("", name))
@@ -67,7 +70,9 @@ def _annotation_file(
     for tier in tiers:
         spans = [span._replace(file=str(path)) for span in tier.spans]
         for meant in _meant_tiers(stream_name(tier.name), config, exported):
-            track = Track(tier.where, list(spans), tier.frames, playlist=tier.playlist)
+            track = Track(
+                tier.where, list(spans), tier.frames, playlist=tier.playlist, files=[path]
+            )
             yield tier._replace(name=meant), track
 
 

@@ -11,6 +11,8 @@ from polyphony.data.segments import UNLABELLED, labelled_runs, runs
 from polyphony.evaluation.scores import percent, score
 from polyphony.prediction import Prediction
 
+CONFIDENCE_BINS = 10
+
 Scores = dict[str, dict[str, float]]
 
 
@@ -96,3 +98,16 @@ class Results:
         thirds = np.array_split(right[np.argsort(confidence, kind="stable")], 3)
         named = zip(("lowest_third", "middle_third", "highest_third"), thirds, strict=True)
         return {name: 100 * float(third.mean()) for name, third in named if len(third)}
+
+    def calibration_error(self) -> float:
+        """The expected calibration error of the frames' confidence, in ten bins of equal width."""
+        gaps = np.zeros(CONFIDENCE_BINS)
+        frames = 0
+        for truth, prediction in zip(self.truths, self.predictions, strict=True):
+            labelled = truth != UNLABELLED
+            confidence = prediction.confidence[labelled]
+            bins = (confidence * CONFIDENCE_BINS).astype(int).clip(max=CONFIDENCE_BINS - 1)
+            right = (prediction.labels == truth)[labelled]
+            gaps += np.bincount(bins, confidence - right, CONFIDENCE_BINS)
+            frames += len(right)
+        return float(np.abs(gaps).sum() / frames)

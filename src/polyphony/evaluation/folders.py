@@ -1,20 +1,18 @@
 """Scoring any method's folder of label files against a folder of true ones."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from polyphony.data.classes import Classes
 from polyphony.data.label_files import LabelFile, read_label_file
-from polyphony.data.names import HANDS, LONE_STREAM, RESERVED_STREAMS, VIDEO_SUFFIXES, stream_name
+from polyphony.data.loose import folders_are_streams, may_hold_frame_labels
+from polyphony.data.names import LONE_STREAM, RESERVED_STREAMS, stream_name
 from polyphony.data.segments import FRAME_TOLERANCE, UNLABELLED
 from polyphony.errors import Hints, PolyphonyError, Problems, closest
 from polyphony.evaluation.scores import score
 from polyphony.files import visible_files
-
-OTHER_SUFFIXES = VIDEO_SUFFIXES | {".csv", ".eaf", ".jpg", ".json", ".md", ".npy", ".png", ".vtt"}
 
 Files = dict[tuple[str, ...], Path]
 
@@ -26,20 +24,12 @@ def _label_files(folder: Path) -> Files:
     found = {}
     depth = len(folder.parts)
     for path in visible_files(folder):
-        # MS-TCN's results have no suffix, and a video's name may hold a dot.
-        if (suffix := path.suffix.lower()) not in OTHER_SUFFIXES:
-            found[(*path.parts[depth:-1], path.stem if suffix == ".txt" else path.name)] = path
+        if may_hold_frame_labels(path):
+            name = path.stem if path.suffix.lower() == ".txt" else path.name
+            found[(*path.parts[depth:-1], name)] = path
     if not found:
         raise PolyphonyError(f"{folder}: holds no label files")
     return found
-
-
-def _folders_are_streams(files: Files) -> bool:
-    """They are if they are hands, or if some video is in all of them."""
-    folders = {parts[0] for parts in files}
-    videos = Counter(parts[1:] for parts in files)
-    are_hands = set(map(stream_name, folders)) <= set(HANDS)
-    return () not in videos and (are_hands or max(videos.values()) == len(folders))
 
 
 def _by_stream(files: Files, in_streams: bool) -> dict[str, dict[str, Path]]:
@@ -54,8 +44,8 @@ def _streams(truth: Path, predictions: Path) -> list[dict[str, dict[str, Path]]]
     """The true and the predicted files, by stream and video."""
     true = _label_files(truth)
     said = _label_files(predictions)
-    in_streams = _folders_are_streams(true)
-    said_in_streams = _folders_are_streams(said) and (in_streams or true.keys().isdisjoint(said))
+    in_streams = folders_are_streams(true)
+    said_in_streams = folders_are_streams(said) and (in_streams or true.keys().isdisjoint(said))
     return [_by_stream(true, in_streams), _by_stream(said, said_in_streams)]
 
 
@@ -107,18 +97,34 @@ def _stack(rows: Sequence[np.ndarray]) -> np.ndarray:
     return stacked
 
 
+def match_streams(
+    truth: Path, true: Collection[str], predictions: Path, said: Collection[str]
+) -> list[str]:
+    """The true stream that each predicted one stands for."""
+    if len(true) == len(said) == 1:
+        said = true
+    if set(true) != set(said) or set(true) & RESERVED_STREAMS:
+        raise PolyphonyError(
+            f"{truth} has the streams {', '.join(true)}, and {predictions} has {', '.join(said)}; "
+            "they must be the same, and not mean or coordination"
+        )
+    return list(said)
+
+
+def find_background(background: Sequence[str], classes: Classes) -> list[int]:
+    for label in background:
+        if classes.find(label) is None:
+            hint = closest(label, classes.names)
+            raise PolyphonyError(f"background {label!r} is in no file{hint}")
+    return classes.find_all(background)
+
+
 def score_folders(
     truth: Path, predictions: Path, background: Sequence[str] = ()
 ) -> tuple[dict[str, dict[str, float]], int, int]:
     """The scores over every predicted video; their number; and the number of true ones."""
     true, said = _streams(truth, predictions)
-    if len(true) == len(said) == 1:
-        said = dict(zip(true, said.values(), strict=True))
-    if true.keys() != said.keys() or true.keys() & RESERVED_STREAMS:
-        raise PolyphonyError(
-            f"{truth} has the streams {', '.join(true)}, and {predictions} has {', '.join(said)}; "
-            "they must be the same, and not mean or coordination"
-        )
+    said = dict(zip(match_streams(truth, true, predictions, said), said.values(), strict=True))
     classes = Classes()
     problems = Problems()
     truths = []
@@ -135,9 +141,6 @@ def score_folders(
             pairs = [_read_pair(true[s][name], said[s][name], classes) for s in true]
             truths.append(_stack([pair[0] for pair in pairs]))
             predicted.append(_stack([pair[1] for pair in pairs]))
-    for label in background if not problems.messages else ():
-        if classes.find(label) is None:
-            problems.add(f"background {label!r} is in no file{closest(label, classes.names)}")
     problems.raise_any()
-    scores = score(truths, predicted, list(true), [classes.add(label) for label in background])
+    scores = score(truths, predicted, list(true), find_background(background, classes))
     return scores, len(truths), max(map(len, true.values()))

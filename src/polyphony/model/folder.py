@@ -1,4 +1,4 @@
-"""The model folder: four parts that belong together, and inference.json. No torch."""
+"""The model folder: parts that belong together, and inference.json. No torch."""
 
 import shutil
 from pathlib import Path
@@ -10,23 +10,27 @@ from polyphony.config.parsing import explain
 from polyphony.config.section import Count, Positive, Section
 from polyphony.data.features import FeatureLayout
 from polyphony.errors import PolyphonyError
-from polyphony.files import read_json, read_versioned, replacing_folder, write_versioned
+from polyphony.files import read_json, read_versioned, replacing_folder, sha256, write_versioned
+from polyphony.model.decoding.calibration import Calibration
 from polyphony.model.decoding.filters import Smoothing
 from polyphony.model.decoding.sequence import Habits
 from polyphony.model.diffusion.params import Sampling
 from polyphony.model.parts import (
     CONFIG,
+    EXTRA_PARTS,
     MODEL_FORMAT,
     ORIGIN,
     PARTS,
     Digests,
     check_origin,
     digest,
+    is_skipped,
     read_config,
 )
 from polyphony.video.view import View
 
 INFERENCE = "inference.json"
+ERRORS = "errors.json"
 
 
 class Inference(Section):
@@ -48,6 +52,14 @@ class Inference(Section):
     smoothings: list[Smoothing]
     habits: list[Habits]
     """Each stream's. Empty for format 1."""
+    calibration: Calibration | None = None
+    """None if no video was held out to fit one."""
+    idle: list[str] = []
+    """Classes that mean no work, beside those with a usual name for it."""
+    camera: str | None = None
+    """`data.camera`"""
+    trained_on: list[str] = []
+    """The SHA-256 of each video that taught it, or a model that it started from."""
     parts: Digests
     """Empty for format 1, which did not record them."""
 
@@ -70,18 +82,39 @@ class Inference(Section):
 
 def digest_matching_parts(parts: Path) -> Digests:
     """The digests of the pipeline's finished parts, if each was trained on the ones before it."""
-    digests = {name: digest(parts / name) for name in PARTS}
-    for name in PARTS[1:]:
+    names = (*PARTS, "live")
+    digests = {name: digest(parts / name) for name in names}
+    for name in names[1:]:
         check_origin(parts / name, digests)
     return digests
 
 
-def assemble(folder: Path, parts: Path, inference: Inference) -> None:
+def assemble(folder: Path, parts: dict[str, Path], inference: Inference) -> None:
     """Put a new model in the place of the old one, which stays whole until then."""
     with replacing_folder(folder) as partial:
-        for name in PARTS:
-            shutil.copytree(parts / name, partial / name, ignore=shutil.ignore_patterns(ORIGIN))
+        for name, part in parts.items():
+            shutil.copytree(part, partial / name, ignore=shutil.ignore_patterns(ORIGIN))
         write_versioned(partial / INFERENCE, inference.model_dump(), MODEL_FORMAT)
+
+
+def find_model(path: Path) -> Path:
+    """A model folder, or the model of a project or of a `train` folder."""
+    return path / "outputs/model" if (path / "outputs/model").is_dir() else path
+
+
+def has_part(folder: Path, inference: Inference, name: str) -> bool:
+    return name in inference.parts and not is_skipped(folder / name)
+
+
+def write_errors(folder: Path, errors: dict[str, Any]) -> None:
+    """How far the model's times and counts were off on its test videos. They steer nothing."""
+    write_versioned(folder / ERRORS, {"model": sha256(folder / INFERENCE), **errors}, MODEL_FORMAT)
+
+
+def read_errors(folder: Path) -> dict[str, Any]:
+    """Empty for a model that has not been tested."""
+    errors = read_versioned(folder / ERRORS, MODEL_FORMAT) if (folder / ERRORS).is_file() else {}
+    return errors if errors.pop("model", None) == sha256(folder / INFERENCE) else {}
 
 
 def read_inference(folder: Path) -> Inference:
@@ -90,11 +123,11 @@ def read_inference(folder: Path) -> Inference:
         raise PolyphonyError(
             f"{folder}: not a model folder; `dvc repro` makes one in a project's outputs/model"
         )
-    for name in PARTS:
-        if not (folder / name / CONFIG).is_file():
-            raise PolyphonyError(f"{folder}: not a whole model; it has no {name}/{CONFIG}")
     values = read_versioned(path, MODEL_FORMAT)
     is_format_1 = _format_of(path) == 1
+    for name in PARTS if is_format_1 else (*PARTS, *EXTRA_PARTS):
+        if not (folder / name / CONFIG).is_file():
+            raise PolyphonyError(f"{folder}: not a whole model; it has no {name}/{CONFIG}")
     if is_format_1:
         values |= {"parts": {}, "habits": [], "view": _format_1_view(folder)}
     try:
@@ -106,7 +139,7 @@ def read_inference(folder: Path) -> Inference:
 
 def check_parts(folder: Path, inference: Inference) -> None:
     """Refuse a folder with a part of another model, which would give wrong labels silently."""
-    for name in PARTS:
+    for name in (*PARTS, *EXTRA_PARTS) if inference.parts else PARTS:
         if inference.parts:
             belongs = digest(folder / name) == inference.parts.get(name)
         else:

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from polyphony.data.classes import find_idle
+from polyphony.data.features import Features
 from polyphony.data.timeline import Timeline
 from polyphony.errors import PolyphonyError
 from polyphony.model.decoding.filters import Decoder, Sample
 from polyphony.model.diffusion.component import DiffusionSegmenter
 from polyphony.model.diffusion.sampling import Sampled
-from polyphony.model.folder import Inference, check_parts
+from polyphony.model.familiarity import Familiarity
+from polyphony.model.folder import Inference, check_parts, has_part
 from polyphony.model.mas.component import MasJoiner
 from polyphony.model.semantic.component import Semantics
 from polyphony.prediction import Prediction
@@ -29,9 +32,15 @@ class Labeller:
         check_parts(folder, inference)
         if (len(inference.streams), len(inference.classes)) != self.segmenter.label_shape:
             raise PolyphonyError(f"{folder}: inference.json has too few or many streams or classes")
+        self._familiarity = None
+        if has_part(folder, inference, "familiarity"):
+            self._familiarity = Familiarity.load(folder / "familiarity")
         self.sample = self.segmenter.sampler(inference.sampling)
 
-    def decode(self, sampled: Sampled, timeline: Timeline) -> Prediction:
+    def is_unfamiliar(self, features: Features) -> bool:
+        return self._familiarity is not None and self._familiarity.is_unfamiliar(features)
+
+    def decode(self, sampled: Sampled, timeline: Timeline, *, unfamiliar: bool) -> Prediction:
         rate = self.inference.sample_rate
         rows = []
         pairs = zip_longest(self.inference.smoothings, self.inference.habits)
@@ -46,4 +55,7 @@ class Labeller:
             labels=timeline.to_source(np.stack(rows)).astype(np.int16),
             belief=sampled.belief,
             sample_rate=rate,
+            calibration=self.inference.calibration,
+            idle=find_idle(self.inference.classes, self.inference.idle),
+            unfamiliar=unfamiliar,
         )

@@ -1,9 +1,10 @@
 """A trained model, ready for new video."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from polyphony.data.features import FeatureLayout, Features
 from polyphony.data.timeline import Timeline
 from polyphony.errors import PolyphonyError
 from polyphony.model.backbone.base import Backbone, load_backbone
-from polyphony.model.folder import read_inference
+from polyphony.model.diffusion.sampling import Sampled
+from polyphony.model.folder import find_model, has_part, read_inference
 from polyphony.model.labeller import Labeller
 from polyphony.prediction import Prediction
 from polyphony.progress import quietly
@@ -21,6 +23,12 @@ from polyphony.runtime.params import Compute
 from polyphony.video.arrays import frames_of_array
 from polyphony.video.proxy import Proxy, write_proxy
 from polyphony.video.source import decode_frames
+
+if TYPE_CHECKING:
+    from polyphony.model.live.component import LiveModel
+    from polyphony.model.live.session import LiveSession
+
+VIEWS_DIFFER_SECONDS = 1
 
 Input = str | Path | np.ndarray
 Source = Input | Mapping[str, Input]
@@ -36,19 +44,20 @@ class Model:
 
     def __init__(self, path: str | Path, *, device: str = "auto", quiet: bool = False) -> None:
         """Open a model folder, or the model of a project or of a `train` folder."""
-        self.path = Path(path)
-        if (self.path / "outputs/model").is_dir():
-            self.path = self.path / "outputs/model"
+        self.path = find_model(Path(path))
         self.quiet = quiet
         self._inference = read_inference(self.path)
         self.streams = self._inference.streams
         self.classes = self._inference.classes
         self.fps = self._inference.fps
         self.inputs = self._inference.inputs
+        self.camera = self._inference.camera
         self.reads_video = self._inference.feature_layout is None
 
         settings = {"device": str(device), "precision": self._inference.precision}
         runtime = Runtime.choose(parse(Compute, settings, "load"))
+        self._runtime = runtime
+        self._live: LiveModel | None = None
         self._backbone = None
         if self.reads_video:
             self._backbone = load_backbone(self.path / "backbone", runtime)
@@ -59,11 +68,57 @@ class Model:
 
     def predict(self, source: Source, *, fps: float | None = None) -> Prediction:
         """Segment one video."""
-        with quietly(self.quiet):
-            features, timeline = self._read(source, fps)
-            mas = self._labeller.join(features)
-            sampled = self._labeller.sample(mas, show_progress=True)
-        return self._labeller.decode(sampled, timeline)
+        return self.predict_views([source], fps=fps)
+
+    def predict_views(self, views: Sequence[Source], *, fps: float | None = None) -> Prediction:
+        """Segment one recording from several cameras' videos, which must start together.
+
+        Their probabilities are averaged. Frames and times are the first one's.
+        """
+        if not views or isinstance(views, str):
+            raise PolyphonyError("predict_views takes a list of videos")
+        samples = []
+        timelines: list[Timeline] = []
+        unfamiliar = False
+        for view in views:
+            with quietly(self.quiet):
+                features, timeline = self._read(view, fps)
+                mas = self._labeller.join(features)
+                samples.append(self._labeller.sample(mas, show_progress=True))
+            timelines.append(timeline)
+            unfamiliar |= self._labeller.is_unfamiliar(features)
+            if abs(timeline.seconds - timelines[0].seconds) > VIEWS_DIFFER_SECONDS:
+                raise PolyphonyError(
+                    f"{_name(view)}: lasts {timeline.seconds:.1f} s, and {_name(views[0])} "
+                    f"{timelines[0].seconds:.1f} s, so they are not views of one recording"
+                )
+        return self._labeller.decode(Sampled.mean(samples), timelines[0], unfamiliar=unfamiliar)
+
+    def live(self) -> "LiveSession":
+        """Start labelling one video as its frames come."""
+        # Deferred: few callers need them.
+        from polyphony.model.backbone.grid.component import GridBackbone
+        from polyphony.model.live.component import LiveModel
+        from polyphony.model.live.session import LiveSession
+
+        view = self._inference.view
+        if view is None:
+            raise PolyphonyError(
+                f"{self.path}: cannot go live, as it reads features; train one on videos, with "
+                "the preset cpu or gpu"
+            )
+        if not isinstance(self._backbone, GridBackbone):
+            raise PolyphonyError(
+                f"{self.path}: cannot go live, as its stage 1 reads the future; train one with "
+                "backbone.kind=grid, as the presets cpu and gpu have"
+            )
+        if not has_part(self.path, self._inference, "live"):
+            raise PolyphonyError(
+                f"{self.path}: has no live model; set live.enabled=true, and run `dvc repro`"
+            )
+        # Kept, as a retraining may replace the folder while a stream is open.
+        self._live = self._live or LiveModel.load(self.path / "live", self._backbone, self._runtime)
+        return LiveSession(self._live, view)
 
     def features(self, source: Source, *, fps: float | None = None) -> np.ndarray:
         """(streams, frames, channels): the MAS features from which each frame is labelled."""
@@ -142,5 +197,5 @@ class Model:
             yield self._backbone, proxy
 
 
-def _name(video: Input) -> str:
+def _name(video: Source) -> str:
     return str(video) if isinstance(video, str | Path) else "the array"

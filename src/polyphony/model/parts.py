@@ -12,6 +12,8 @@ from polyphony.files import read_versioned, sha256, visible_files, write_version
 
 MODEL_FORMAT = 2
 PARTS = ("backbone", "semantic", "condition", "segmenter")
+EXTRA_PARTS = ("live", "familiarity")
+"""Format 1 has neither."""
 CONFIG = "config.json"
 ORIGIN = "origin.json"
 """Beside a part or features in the pipeline: the digests of the parts that they were made with."""

@@ -1,6 +1,7 @@
 """Making a project: a git and DVC repository with the pipeline and a params.yaml."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +11,31 @@ from polyphony.config.render import render
 from polyphony.config.schema import Params
 from polyphony.data.dataset import Dataset
 from polyphony.data.layout import find_layout
+from polyphony.data.roles import RecordedRoles
 from polyphony.errors import PolyphonyError
-from polyphony.files import write_bytes, write_text
+from polyphony.files import check_outside, replacing_folder, write_bytes, write_text
+from polyphony.model.folder import find_model
+from polyphony.model.start import inherited_params
 from polyphony.project.pipeline import TEMPLATE, step_names
 from polyphony.project.stamps import current_stamps, write_stamps
 from polyphony.project.tools import dvc, git
+from polyphony.steps.history import open_dataset
+from polyphony.steps.paths import Paths
 
 IGNORED = "/outputs/\n/.polyphony/\n/dvc_plots/\n/.venv/\n__pycache__/\n"
+START = "start"
+PRESETS_BY_KIND = {"grid": "cpu", None: "features"}
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def choose_params(
-    data: Path | None, name: str | None, changes: dict[str, Any]
+    data: Path | None, name: str | None, changes: dict[str, Any], start: Path | None = None
 ) -> tuple[str, Params]:
-    """The preset's name, and its params with the changes."""
+    """The preset's name, and its params with those of a model to start from, and the changes."""
+    inherited = inherited_params(find_model(start)) if start else {}
     if data is None:
         name = name or "demo"
-        params = preset(name, changes)
+        params = preset(name, inherited, changes)
         if not params.generate and "data.path" not in changes:
             raise PolyphonyError(
                 f"preset {name} needs a dataset: give its folder as `data`, or --data"
@@ -35,8 +44,10 @@ def choose_params(
     # Path.expanduser would raise for a folder whose name only starts with a tilde.
     path = os.path.realpath(os.path.expanduser(data))  # noqa: PTH111
     changes = {"data.path": path, "generate": {}, **changes}
+    if not name and start:
+        name = PRESETS_BY_KIND.get(inherited.get("backbone", {}).get("kind"), "base")
     name = name or _default_preset(changes)
-    return name, preset(name, changes)
+    return name, preset(name, inherited, changes)
 
 
 def _default_preset(changes: dict[str, Any]) -> str:
@@ -53,17 +64,31 @@ def check_new_folder(folder: Path) -> None:
         raise PolyphonyError(f"{folder}: already exists and is not empty")
 
 
-def check_outside_dataset(folder: Path, params: Params) -> None:
-    if folder.resolve().is_relative_to(params.data.path):
-        raise PolyphonyError(f"{folder}: lies inside the dataset, which is never written to")
-
-
-def create(folder: Path, params: Params) -> None:
+def check_start(folder: Path, params: Params) -> Dataset | None:
+    """Refuse what would stop a new project. Gives its dataset, unless that is yet to be drawn."""
     check_new_folder(folder)
-    check_outside_dataset(folder, params)
-    if not params.generate:
-        Dataset(params.data).problems.raise_any()
+    check_outside(folder, params.data.path)
+    if params.generate:
+        return None
+    dataset = open_dataset(params, None)
+    dataset.problems.raise_any()
+    return dataset
+
+
+def copy_start(folder: Path, params: Params) -> Params:
+    """Its own project may retrain the model to start from, so this one keeps a copy."""
+    if params.start.model is None:
+        return params
+    with replacing_folder(folder / START) as partial:
+        shutil.copytree(params.start.model, partial, dirs_exist_ok=True)
+    return params.model_copy(update={"start": params.start.model_copy(update={"model": START})})
+
+
+def create(folder: Path, params: Params, dataset: Dataset | None = None) -> None:
+    params = copy_start(folder, params)
     write_text(folder / "params.yaml", render(params))
+    roles = dataset.roles_to_record if dataset else RecordedRoles()
+    roles.write(Paths(folder).roles)
     write_text(folder / ".gitignore", IGNORED)
     write_bytes(folder / "dvc.yaml", (TEMPLATE / "dvc.yaml").read_bytes())
     write_scripts(folder)
@@ -71,6 +96,8 @@ def create(folder: Path, params: Params) -> None:
     git(folder, "init", "--quiet")
     dvc(folder, "init", "--quiet")
     write_text(folder / ".dvc/config", DVC_CONFIG)
+    if params.start.model:
+        dvc(folder, "add", "--quiet", START)
     git(folder, "add", "--all")
     # DVC's experiments need a commit, and a committer.
     known = git(folder, "config", "--list").lower()

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from polyphony.config.params import merge
+from polyphony.config.schema import Params
+from polyphony.data.roles import Dealing, RecordedRoles
 from polyphony.errors import PolyphonyError
 from polyphony.files import (
     array_path,
@@ -139,6 +141,18 @@ def restore_outputs(folder: Path, last: LastRun, *, dry_run: bool) -> None:
                 from_cache.append(path)
     if from_cache:
         dvc(folder, "checkout", "--force", *from_cache)
+
+
+def record_roles(folder: Path, params: Params, prepared_with: dict[str, Any]) -> None:
+    """The videos keep the roles of the last run, whose `data` params are given."""
+    paths = Paths(folder)
+    manifest = paths.outputs / "dataset/dataset.json"
+    record = RecordedRoles()
+    if manifest.is_file():
+        then = params.data.model_copy(update=prepared_with)
+        roles = {video["name"]: video["role"] for video in read_json(manifest)["recordings"]}
+        record = RecordedRoles(dealt_with=Dealing.of(then), splits={str(then.split): roles})
+    record.write(paths.roles)
 
 
 def migrate_outputs(folder: Path, finished: list[str], mixed: list[str]) -> None:

@@ -12,10 +12,10 @@ from polyphony.config.params import read_params
 from polyphony.config.render import render
 from polyphony.config.schema import Params
 from polyphony.errors import PolyphonyError
-from polyphony.files import read_text, remove, write_text
+from polyphony.files import check_outside, read_text, remove, write_text
 from polyphony.program import as_program
 from polyphony.progress import say
-from polyphony.project.create import check_new_folder, check_outside_dataset
+from polyphony.project.create import check_new_folder, copy_start
 from polyphony.project.pipeline import TEMPLATE, Stage, read_stages, step_names
 from polyphony.project.resume import Scratch, content_key, work_key
 from polyphony.project.stage import run_step
@@ -37,13 +37,14 @@ def run_pipeline(folder: Path, params: Params) -> None:
     )
     if not is_ours:
         check_new_folder(folder)
-    check_outside_dataset(folder, params)
+    check_outside(folder, params.data.path)
     records.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(paths.work / "train.lock").acquire(timeout=0)
     except Timeout:
         raise PolyphonyError(f"{folder}: another training is running in it") from None
     with lock:
+        params = copy_start(folder, params)
         write_text(params_file, HEADING + render(params))
         stages = read_stages(TEMPLATE)
         for name in step_names():

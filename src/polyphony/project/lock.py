@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from polyphony.config.params import read_yaml
+from polyphony.config.yaml_text import read_yaml
 from polyphony.project.dvc_records import LOCK
 from polyphony.project.tools import dvc
 

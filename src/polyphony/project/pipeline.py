@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from polyphony.config.params import read_yaml
+from polyphony.config.yaml_text import read_yaml
 from polyphony.errors import PolyphonyError
 from polyphony.versions.modules import PACKAGE
 

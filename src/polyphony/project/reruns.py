@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from polyphony.config.params import read_yaml
 from polyphony.config.schema import Params
+from polyphony.config.yaml_text import read_yaml
 from polyphony.project.lock import LastRun
 from polyphony.project.pipeline import step_names
 from polyphony.project.stamps import VERSIONS, current_stamps

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from polyphony.config.params import read_yaml
+from polyphony.config.yaml_text import read_yaml
 from polyphony.files import write_text
 from polyphony.versions.stamps import stage_stamp
 

@@ -10,13 +10,15 @@ from typing import Any
 
 import pandas as pd
 
-from polyphony.config.params import parse_value, read_params
-from polyphony.data.dataset import Dataset
+from polyphony.config.params import read_params
+from polyphony.config.yaml_text import parse_value
 from polyphony.data.splits import runnable_splits
 from polyphony.errors import PolyphonyError
 from polyphony.project.dvc_records import mend_all
 from polyphony.project.pipeline import require_current
 from polyphony.project.tools import DVC, git
+from polyphony.steps.history import open_dataset
+from polyphony.steps.paths import Paths
 
 PARAMS = Path("params.yaml")
 REPEATS = ("seed", "data.split", "diffusion.sampling_seed", "generate.demo.seed")
@@ -29,7 +31,7 @@ def all_splits() -> list[str]:
     if params.generate:
         numbers = runnable_splits(params.generate["demo"].names(), [], params.data)
     else:
-        dataset = Dataset(params.data)
+        dataset = open_dataset(params, Paths(Path()))
         dataset.problems.raise_any()
         numbers = runnable_splits(dataset.tracks, dataset.layout.bundles, params.data)
     return [str(number) for number in numbers]
@@ -69,8 +71,10 @@ def sweep(param: str, values: Sequence[str]) -> dict[str, Any]:
 def _check(param: str, value: str) -> None:
     """Refuse a bad value now, and not after the values before it have trained."""
     params = read_params(PARAMS, {param: parse_value(value)})
+    if params.data.split == "all":
+        raise PolyphonyError("data.split is all, so no run would have a score")
     if param.startswith("data.") and not params.generate:
-        Dataset(params.data).problems.raise_any()
+        open_dataset(params, Paths(Path())).problems.raise_any()
 
 
 def _run_experiment(name: str, setting: str) -> None:

@@ -102,13 +102,19 @@ def _migrate(folder: Path, plan: Plan) -> None:
     # These come first: with them, `dvc repro` stops at preflight for as long as the plan exists.
     write_scripts(folder)
     _replace_pipeline(folder)
-    write_text(folder / "params.yaml", render(parse(Params, plan.params, UPGRADE_PLAN)))
+    params = parse(Params, plan.params, UPGRADE_PLAN)
+    write_text(folder / "params.yaml", render(params))
+    if not (folder / "roles.yaml").exists():
+        prepared = plan.records.get("prepare")
+        format1.record_roles(
+            folder, params, prepared.changed_params.get("data", {}) if prepared else {}
+        )
     format1.migrate_outputs(folder, list(plan.records), plan.mixed)
     format1.forget_code_remote(folder)
     format1_lock.write_lock(folder, folder / BACKUP / LOCK, plan.records)
     keep_lock(folder)
     # An experiment sees only the files that git knows.
-    git(folder, "add", "stages", "dvc.yaml", LOCK, "params.yaml", ".dvc/config")
+    git(folder, "add", "stages", "dvc.yaml", LOCK, "params.yaml", "roles.yaml", ".dvc/config")
     format1.remove_leftovers(folder, model_is_mixed=bool(plan.mixed))
 
 

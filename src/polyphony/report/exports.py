@@ -2,27 +2,22 @@
 
 import html
 import os
+from collections import defaultdict
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
-
-from polyphony.data.exported import ELAN_AUTHOR, Segment
-from polyphony.data.segments import runs
+from polyphony.data.exported import ELAN_AUTHOR, UNFAMILIAR_MARK, Segment, Segmented, sealed
 from polyphony.files import replacing, write_table, write_text, write_versioned
-from polyphony.prediction import Prediction
 
 JSON_FORMAT = 1
 
-Exporter = Callable[[Prediction, Path, str, Path], None]
-"""Takes the prediction, the folder, the video's name and its file."""
+OWN_VIDEO_ENDINGS = {"mp4": ".labelled.mp4", "preview": ".preview.mp4"}
+"""The plain name could be the source video's."""
 
 
 def path_of(kind: str, folder: Path, name: str) -> Path:
-    # The plain name could be the source video's.
-    return folder / (f"{name}.labelled.mp4" if kind == "mp4" else f"{name}.{kind}")
+    return folder / (name + OWN_VIDEO_ENDINGS.get(kind, f".{kind}"))
 
 
 def paths_of(kind: str, folder: Path, name: str, streams: list[str]) -> list[Path]:
@@ -31,41 +26,43 @@ def paths_of(kind: str, folder: Path, name: str, streams: list[str]) -> list[Pat
     return [path_of(kind, folder / own, name) for own in folders]
 
 
-def write_csv(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
-    write_table(path_of("csv", folder, name), Segment._fields, prediction)
+def write_csv(prediction: Segmented, folder: Path, name: str, source: Path) -> None:
+    write_table(path_of("csv", folder, name), Segment._fields, prediction.segments)
 
 
-def write_segments_json(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+def write_segments_json(prediction: Segmented, folder: Path, name: str, source: Path) -> None:
     content = {
         "video": source.name,
-        "frames": prediction.timeline.frames,
-        "seconds": round(prediction.timeline.seconds, 4),
-        "segments": [segment._asdict() for segment in prediction],
+        "frames": prediction.frames,
+        "seconds": round(prediction.seconds, 4),
+        "unfamiliar": prediction.unfamiliar,
+        "segments": [segment._asdict() for segment in prediction.segments],
     }
     write_versioned(path_of("json", folder, name), content, JSON_FORMAT)
 
 
-def write_frame_labels(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+def write_frame_labels(prediction: Segmented, folder: Path, name: str, source: Path) -> None:
     paths = paths_of("txt", folder, name, prediction.streams)
-    for path, labels in zip(paths, prediction.labels, strict=True):
-        lines = [
-            f"{prediction.classes[label]}\n" * (stop - start)
-            for label, start, stop in runs(labels).rows()
-        ]
+    for path, stream in zip(paths, prediction.streams, strict=True):
+        own = [segment for segment in prediction.segments if segment.stream == stream]
+        lines = [f"{each.label}\n" * (each.end_frame + 1 - each.start_frame) for each in own]
         write_text(path, "".join(lines))
 
 
-def write_subtitles(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+def write_subtitles(prediction: Segmented, folder: Path, name: str, source: Path) -> None:
     """WebVTT, with a new cue whenever any stream changes."""
-    starts = np.unique([segment.start_frame for segment in prediction]).tolist()
+    starting = defaultdict(list)
+    for segment in prediction.segments:
+        starting[segment.start_s].append(segment)
     cues = ["WEBVTT"]
-    for start, stop in pairwise([*starts, prediction.timeline.frames]):
-        times = " --> ".join(_clock(prediction.timeline.edges[edge]) for edge in (start, stop))
-        labels = zip(prediction.streams, prediction.labels[:, start], strict=True)
-        lines = (
-            html.escape(f"{s}: {prediction.classes[label]}", quote=False) for s, label in labels
-        )
-        cues.append("\n".join([times, *lines]))
+    if prediction.unfamiliar:
+        cues.append(f"NOTE {UNFAMILIAR_MARK}")
+    current: dict[str, Segment] = {}
+    for start in sorted(starting):
+        current |= {segment.stream: segment for segment in starting[start]}
+        end = min(segment.end_s for segment in current.values())
+        lines = (html.escape(f"{s.stream}: {s.label}", quote=False) for s in current.values())
+        cues.append("\n".join([f"{_clock(start)} --> {_clock(end)}", *lines]))
     write_text(path_of("vtt", folder, name), "\n\n".join(cues) + "\n")
 
 
@@ -74,7 +71,7 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"
 
 
-def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
+def write_elan(prediction: Segmented, folder: Path, name: str, source: Path) -> None:
     from pympi.Elan import Eaf
 
     document = Eaf(author=ELAN_AUTHOR)
@@ -84,12 +81,15 @@ def write_elan(prediction: Prediction, folder: Path, name: str, source: Path) ->
     document.add_linked_file(url, _relative_url(source, folder / name), mimetype="video/*")
     for stream in prediction.streams:
         document.add_tier(stream)
-    for segment in prediction:
+    if prediction.unfamiliar:
+        document.add_property("warning", UNFAMILIAR_MARK)
+    for segment in prediction.segments:
         start = round(segment.start_s * 1000)
         stop = round(segment.end_s * 1000)
         document.add_annotation(segment.stream, start, max(stop, start + 1), segment.label)
     with replacing(path_of("eaf", folder, name)) as partial:
         document.to_file(partial)
+        partial.write_bytes(sealed(partial.read_bytes()))
 
 
 def _relative_url(source: Path, file: Path) -> str | None:
@@ -100,17 +100,11 @@ def _relative_url(source: Path, file: Path) -> str | None:
     return relative if relative.startswith("../") else f"./{relative}"
 
 
-def write_labelled_video(prediction: Prediction, folder: Path, name: str, source: Path) -> None:
-    from polyphony.report.overlay import write_overlay  # Deferred: only this one needs fonts.
-
-    write_overlay(path_of("mp4", folder, name), prediction, source)
-
-
-EXPORTERS: dict[str, Exporter] = {
+EXPORTERS: dict[str, Callable[[Segmented, Path, str, Path], None]] = {
     "csv": write_csv,
     "json": write_segments_json,
     "txt": write_frame_labels,
     "vtt": write_subtitles,
     "eaf": write_elan,
-    "mp4": write_labelled_video,
 }
+"""The formats that need no pictures. Each takes the folder, the video's name and its file."""

@@ -1,38 +1,39 @@
-"""The folder that `predict` writes to, where people's own and corrected labels may lie too."""
+"""The folder that predictions are written to, where people's own labels may lie too."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from polyphony.data.exported import WRITTEN, read_written
 from polyphony.errors import PolyphonyError
-from polyphony.files import read_text, sha256
-from polyphony.prediction import Prediction
-from polyphony.report.exports import EXPORTERS, paths_of
-
-RECORD = ".polyphony-written"
-"""The hash of each file that was exported here. Only those may be replaced."""
+from polyphony.files import sha256
 
 
 class OutFolder:
-    """Exports predictions, and replaces no file that a person has made or changed."""
+    """Keeps the hash of each file that is written, and replaces only files that have one."""
 
-    def __init__(self, folder: Path, kinds: list[str], streams: list[str]) -> None:
-        self._folder = folder
-        self._kinds = kinds
-        self._streams = streams
-        self._record = folder / RECORD
-        self._written = set(read_text(self._record).split()) if self._record.exists() else set()
+    def __init__(self, path: Path, model: Path) -> None:
+        self.path = path
+        self._written = read_written(path)
+        self._project_work = model.absolute().parent.parent / ".polyphony"
 
-    def check(self, name: str) -> None:
-        for kind in self._kinds:
-            for path in paths_of(kind, self._folder, name, self._streams):
-                if path.exists() and sha256(path) not in self._written:
-                    raise PolyphonyError(
-                        f"{path}: exists, and is not as `predict` left it; move it, or choose "
-                        "another --out"
-                    )
+    def is_free(self, path: Path) -> bool:
+        return not path.exists() or sha256(path) in self._written
 
-    def export(self, prediction: Prediction, name: str, source: Path) -> None:
-        for kind in self._kinds:
-            EXPORTERS[kind](prediction, self._folder, name, source)
-            paths = paths_of(kind, self._folder, name, self._streams)
-            with self._record.open("a") as record:
-                record.writelines(f"{sha256(path)}\n" for path in paths)
+    def check(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            if not self.is_free(path):
+                raise PolyphonyError(
+                    f"{path}: exists, and is not as `predict` left it; move it, or choose "
+                    "another --out"
+                )
+
+    def record(self, paths: Iterable[Path]) -> None:
+        hashes = [sha256(path) for path in paths]
+        self._written.update(hashes)
+        lines = "".join(f"{each}\n" for each in hashes)
+        with (self.path / WRITTEN).open("a") as record:
+            record.write(lines)
+        # So the model's project, if it has one, knows these files when they come back as labels.
+        with suppress(OSError), (self._project_work / WRITTEN).open("a") as record:
+            record.write(lines)

@@ -7,9 +7,10 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image, ImageDraw, ImageFont
 
+from polyphony.data.exported import UNFAMILIAR_MARK
 from polyphony.files import replacing
 from polyphony.prediction import Prediction
-from polyphony.report.style import class_colours, font_for
+from polyphony.report.style import Palette, font_for
 from polyphony.video.pictures import Resizer, upright_size
 from polyphony.video.proxy import cache_key
 from polyphony.video.source import decode_frames, read_header
@@ -36,10 +37,14 @@ def cached_preview(video: Path, content_hash: str, cache: Path) -> Path:
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            with replacing(path) as partial:
-                pictures = _pictures(video, (2, PREVIEW_PIXELS))
-                write_video(partial, pictures, read_header(video).fps, WATCHABLE)
+            write_preview(path, video)
     return path
+
+
+def write_preview(path: Path, video: Path) -> None:
+    with replacing(path) as partial:
+        pictures = _pictures(video, (2, PREVIEW_PIXELS))
+        write_video(partial, pictures, read_header(video).fps, WATCHABLE)
 
 
 def write_overlay(path: Path, prediction: Prediction, video: Path) -> None:
@@ -48,7 +53,7 @@ def write_overlay(path: Path, prediction: Prediction, video: Path) -> None:
 
 
 def _labelled(prediction: Prediction, video: Path) -> Iterator[tuple[np.ndarray, float]]:
-    colours = class_colours(len(prediction.classes))
+    colours = Palette(prediction.classes, prediction.idle).colours
     font = None
     pictures = _pictures(video, OVERLAY_PIXELS, "drawing")
     for (pixels, seconds), labels in zip(pictures, prediction.labels.T, strict=True):
@@ -64,4 +69,8 @@ def _labelled(prediction: Prediction, video: Path) -> Iterator[tuple[np.ndarray,
             draw.rectangle((size / 2, top, right, bottom), (0, 0, 0, 180))
             draw.rectangle((size / 2, top, 1.2 * size, bottom), colours[label])
             draw.text((1.6 * size, (top + bottom) / 2), text, "white", font, "lm")
+        if prediction.unfamiliar:
+            foot = picture.height
+            draw.rectangle((0, foot - 1.6 * size, picture.width, foot), (160, 30, 20, 220))
+            draw.text((size / 2, foot - 0.8 * size), UNFAMILIAR_MARK, "white", font, "lm")
         yield np.asarray(picture), seconds

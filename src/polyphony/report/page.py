@@ -1,86 +1,133 @@
-"""The HTML report: one page that works offline, from a file."""
+"""One page that works offline, from a file. The scripts in viewer/ draw what is described here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
 
-from polyphony.data.segments import UNLABELLED, runs
-from polyphony.evaluation.analysis import Results
-from polyphony.evaluation.scores import SCORES
+from polyphony.data.segments import runs
+from polyphony.data.timeline import Timeline
 from polyphony.files import read_text, write_text
-from polyphony.report.style import UNLABELLED_COLOUR, class_colours
+from polyphony.report.style import Palette
 
-TEMPLATE = Path(__file__).with_name("page.html")
-MATRIX_CLASSES = 100
+VIEWER = Path(__file__).with_name("viewer")
+SCRIPTS = (
+    "basics.js",
+    "moments.js",
+    "timeline.js",
+    "player.js",
+    "tables.js",
+    "charts.js",
+    "main.js",
+)
+TICKS_PER_SECOND = 10_000
+EVEN_WITHIN_SECONDS = 0.002
 
-
-def write_page(path: Path, results: Results, players: Mapping[str, str], notes: list[str]) -> None:
-    """`players` gives the address of each video's copy, relative to the page."""
-    colours = class_colours(len(results.classes))
-    order = sorted(
-        range(len(results.names)), key=lambda v: results.by_video[results.names[v]]["average"]
-    )
-    page = jinja2.Template(read_text(TEMPLATE), autoescape=True, trim_blocks=True).render(
-        scores=results.scores(),
-        score_names=SCORES,
-        notes=notes,
-        streams=[_stream(results, index, colours) for index in range(len(results.streams))],
-        data={
-            "classes": [*results.classes, "unlabelled"],
-            "colours": [*colours, UNLABELLED_COLOUR],
-            "videos": [_video(results, video, players) for video in order],
-        },
-    )
-    write_text(path, page)
+Json = dict[str, Any]
+Style = Literal["text", "class", "count", "seconds", "bar", "score", "strip", "steps", "clip"]
+Columns = dict[str, Style]
 
 
-def _stream(results: Results, index: int, colours: list[str]) -> dict[str, Any]:
-    matrix = results.confusions[index].tocsr()
-    true = matrix.sum(1)
-    said = matrix.sum(0)
-    right = matrix.diagonal()
-    present = np.flatnonzero(true + said)
-    drawn = np.sort(present[np.argsort(-true[present], kind="stable")[:MATRIX_CLASSES]])
-    shares = matrix[drawn][:, drawn].toarray() / true[drawn, None].clip(min=1)
-    return {
-        "name": results.streams[index],
-        "classes": [
-            {
-                "name": results.classes[label],
-                "colour": colours[label],
-                "frames": true[label],
-                "precision": 100 * right[label] / said[label] if said[label] else None,
-                "recall": 100 * right[label] / true[label] if true[label] else None,
-            }
-            for label in present
-        ],
-        "matrix": {results.classes[label]: row for label, row in zip(drawn, shares, strict=True)},
-    }
+@dataclass
+class Page:
+    """A query, which a figure may carry, names the moments behind it: see viewer/moments.js."""
+
+    title: str
+    subtitle: str
+    palette: Palette
+    bands: list[Json]
+    """The rows of every video's timeline."""
+    videos: list[Json]
+    lead: str = ""
+    warnings: list[str] = field(default_factory=list)
+    tiles: list[Json] = field(default_factory=list)
+    sections: list[Json] = field(default_factory=list)
+
+    def add_tile(self, value: str, label: str, meaning: str, query: Json | None = None) -> None:
+        self.tiles.append({"value": value, "label": label, "meaning": meaning, "query": query})
+
+    def add(self, key: str, title: str, text: str, *parts: Json) -> None:
+        self.sections.append({"id": key, "title": title, "text": text, "parts": parts})
+
+    def write(self, path: Path) -> None:
+        content = {key: value for key, value in vars(self).items() if key != "palette"}
+        content |= {"classes": self.palette.names, "colours": self.palette.colours}
+        template = jinja2.Template(read_text(VIEWER / "page.html"), autoescape=True)
+        template.environment.policies["json.dumps_kwargs"] = {
+            "separators": (",", ":"),
+            "allow_nan": False,
+        }
+        html = template.render(
+            title=self.title,
+            content=content,
+            style=read_text(VIEWER / "style.css"),
+            script="\n".join(read_text(VIEWER / name) for name in SCRIPTS),
+        )
+        write_text(path, html)
 
 
-def _video(results: Results, video: int, players: Mapping[str, str]) -> dict[str, Any]:
-    name = results.names[video]
-    prediction = results.predictions[video]
-    edges = prediction.timeline.edges.round(3).tolist()
+def band(caption: str, *, truth: int | None = None, hidden: bool = False) -> Json:
+    """`truth` is the band against which this one's mistakes are marked."""
+    return {"caption": caption, "truth": truth, "hidden": hidden}
 
-    def band(caption: str, labels: np.ndarray) -> dict[str, Any]:
-        found = runs(np.where(labels == UNLABELLED, len(results.classes), labels))
-        parts = zip(*(part.tolist() for part in found), strict=True)
-        return {"caption": caption, "segments": [(c, edges[a], edges[b]) for c, a, b in parts]}
 
-    bands = []
-    for stream, true, said in zip(
-        results.streams, results.truths[video], prediction.labels, strict=True
-    ):
-        bands += [band(f"{stream}: truth", true), band(f"{stream}: predicted", said)]
-    scores = results.by_video[name]
+def video_entry(
+    name: str,
+    timeline: Timeline,
+    rows: Iterable[np.ndarray],
+    *,
+    source: str | None = None,
+    unfamiliar: bool = False,
+    has_frames: bool = True,
+) -> Json:
+    """`rows` are each band's (frames,) labels. `source` is relative to the page."""
+    even = np.linspace(0, timeline.seconds, timeline.frames + 1)
+    is_even = np.abs(timeline.edges - even).max() < EVEN_WITHIN_SECONDS
+    ticks = None if is_even else np.diff((timeline.edges * TICKS_PER_SECOND).round().astype(int))
     return {
         "name": name,
-        "summary": f"average {scores['average']:.1f}, accuracy {scores['accuracy']:.1f}",
-        "source": players.get(name),
-        "seconds": edges[-1],
-        "bands": bands,
+        "source": source and quote(source),
+        "seconds": round(timeline.seconds, 6),
+        "frames": timeline.frames,
+        "ticks": None if ticks is None else ticks.tolist(),
+        "hasFrames": has_frames,
+        "unfamiliar": unfamiliar,
+        "bands": [
+            {"labels": r.labels.tolist(), "starts": r.starts.tolist()} for r in map(runs, rows)
+        ],
     }
+
+
+def table(columns: Columns, rows: Sequence[Json], caption: str = "") -> Json:
+    return {"kind": "table", "columns": list(columns.items()), "rows": rows, "caption": caption}
+
+
+def row(*cells: object, query: Json | None = None) -> Json:
+    return {"cells": [_plain(cell) for cell in cells], "query": query}
+
+
+def moment(video: int, start_s: float, end_s: float) -> Json:
+    """The query of one stretch of a video."""
+    return {"moments": [[video, round(start_s, 4), round(end_s, 4)]]}
+
+
+def _plain(cell: object) -> object:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if isinstance(cell, float):
+        return None if np.isnan(cell) else round(cell, 3)
+    return cell
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -8,7 +8,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from polyphony.data.segments import UNLABELLED
 from polyphony.data.timeline import Timeline
-from polyphony.report.style import UNLABELLED_COLOUR, class_colours, font_for
+from polyphony.report.style import UNLABELLED_COLOUR, Palette, font_for
 
 BAND_WIDTH = 1200
 MARGIN = 20
@@ -21,8 +21,8 @@ Band = tuple[str, np.ndarray]
 """A caption and (source frames,) labels."""
 
 
-def draw_prediction(title: str, bands: list[Band], timeline: Timeline, classes: list[str]) -> bytes:
-    return _draw_bands(title, [bands], timeline, classes)
+def draw_prediction(title: str, bands: list[Band], timeline: Timeline, palette: Palette) -> bytes:
+    return _draw_bands(title, [bands], timeline, palette)
 
 
 def draw_timeline(
@@ -31,13 +31,13 @@ def draw_timeline(
     predicted: np.ndarray,
     streams: list[str],
     timeline: Timeline,
-    classes: list[str],
+    palette: Palette,
 ) -> bytes:
     groups = [
         [(f"{stream}: truth", true), (f"{stream}: predicted", said)]
         for stream, true, said in zip(streams, truth, predicted, strict=True)
     ]
-    return _draw_bands(title, groups, timeline, classes)
+    return _draw_bands(title, groups, timeline, palette)
 
 
 def draw_denoising(
@@ -45,24 +45,24 @@ def draw_denoising(
     truth: np.ndarray,
     steps: np.ndarray,
     timeline: Timeline,
-    classes: list[str],
+    palette: Palette,
 ) -> bytes:
     """DiffAct's Figure 4, from one stream's (steps, 2, source frames) noisy and denoised labels."""
     shown = np.unique(np.linspace(0, len(steps) - 1, DENOISING_ROWS).round().astype(int))
     noisy = [(f"noisy, step {step + 1}", steps[step, 0]) for step in shown]
     denoised = [(f"denoised, step {step + 1}", steps[step, 1]) for step in shown]
-    return _draw_bands(title, [noisy, [("truth", truth)], denoised], timeline, classes)
+    return _draw_bands(title, [noisy, [("truth", truth)], denoised], timeline, palette)
 
 
 def _draw_bands(
-    title: str, groups: Sequence[list[Band]], timeline: Timeline, classes: list[str]
+    title: str, groups: Sequence[list[Band]], timeline: Timeline, palette: Palette
 ) -> bytes:
     bands = [band for group in groups for band in group]
     # UNLABELLED is -1, so it picks the last of each list.
-    names = [*classes, "unlabelled"]
-    colours = [*class_colours(len(classes)), UNLABELLED_COLOUR]
-    palette = np.array([ImageColor.getrgb(colour) for colour in colours], np.uint8)
-    font = ImageFont.truetype(font_for([title, *classes, *(caption for caption, _ in bands)]), 15)
+    names = [*palette.names, "unlabelled"]
+    colours = [*palette.colours, UNLABELLED_COLOUR]
+    rgb = np.array([ImageColor.getrgb(colour) for colour in colours], np.uint8)
+    font = ImageFont.truetype(font_for([title, *names, *(caption for caption, _ in bands)]), 15)
     left = 2 * MARGIN + round(max(font.getlength(caption) for caption, _ in bands))
     present = np.unique(np.concatenate([labels for _, labels in bands])).tolist()
     present.sort(key=lambda label: label == UNLABELLED)
@@ -77,9 +77,7 @@ def _draw_bands(
     for group in groups:
         for caption, labels in group:
             draw.text((left - MARGIN // 2, y + LINE // 2), caption, INK, font, "rm")
-            picture.paste(
-                Image.fromarray(palette[labels[frames]][None].repeat(LINE - 2, 0)), (left, y)
-            )
+            picture.paste(Image.fromarray(rgb[labels[frames]][None].repeat(LINE - 2, 0)), (left, y))
             y += LINE
         y += LINE // 2
     interval = next(tick for tick in TICK_SECONDS if timeline.seconds / tick <= 12)

@@ -19,6 +19,10 @@ class Run:
     seed: int
     checkpoint: Path | None = None
     """The file from which a stopped run goes on."""
+    init: Path | None = None
+    """The same part of a trained model, to start from. Its classes are the first ones here."""
+    rehearsal: list[float] | None = None
+    """If given, training only times a few steps, and adds the seconds that all would take."""
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from polyphony.data.classes import Classes
+from polyphony.data.classes import find_idle
 from polyphony.data.segments import UNLABELLED, labelled_runs
 from polyphony.errors import PolyphonyError, closest
 from polyphony.evaluation.analysis import Results
 from polyphony.evaluation.recognition import top_accuracy
-from polyphony.files import array_path, read_versioned, write_array
+from polyphony.files import array_path, write_array
 from polyphony.model.diffusion.params import Mask
 from polyphony.model.diffusion.sampling import Sampled
 from polyphony.model.folder import read_inference
@@ -18,9 +18,10 @@ from polyphony.model.labeller import Labeller
 from polyphony.model.parts import check_origin
 from polyphony.prediction import Prediction
 from polyphony.progress import progress
+from polyphony.report.style import Palette
 from polyphony.runtime.device import Runtime
 from polyphony.steps.job import Job
-from polyphony.steps.prepared import DATASET_FORMAT, TEST_CLASSES, Recording
+from polyphony.steps.prepared import Recording
 from polyphony.steps.samples import sample_once
 
 
@@ -36,12 +37,16 @@ class Evaluator:
         check_origin(paths.features("test"), self.inference.parts)
         self.dataset = job.prepared("test")
         self.videos = self.dataset.recordings
-        classes = read_versioned(paths.labels("test") / TEST_CLASSES, DATASET_FORMAT)
-        self._classes = Classes(classes["classes"])
+        self._classes = self.dataset.all_classes()
+        self._unfamiliar: dict[str, bool] = {}
+        names = self._classes.names
+        self.palette = Palette(names, find_idle(names, self.inference.idle))
 
     def write_mas(self) -> None:
         for video in progress(self.videos, "MAS features"):
-            mas = self._labeller.join(self.dataset.features(video))
+            features = self.dataset.features(video)
+            self._unfamiliar[video.name] = self._labeller.is_unfamiliar(features)
+            mas = self._labeller.join(features)
             write_array(array_path(self._job.paths.mas("test"), video.name), mas)
 
     def test(self, mask: Mask = "none") -> Results:
@@ -65,7 +70,8 @@ class Evaluator:
             return self._labeller.sample(self.dataset.mas(video), visible=visible)
 
         sampled = sample_once(self._job.scratch / mask, video.name, sample)
-        return self._labeller.decode(sampled, self.dataset.timeline(video))
+        timeline = self.dataset.timeline(video)
+        return self._labeller.decode(sampled, timeline, unfamiliar=self._unfamiliar[video.name])
 
     def denoising_steps(self, video: Recording) -> np.ndarray:
         """(steps, 2, source frames): the first stream's noisy and denoised labels."""

@@ -24,9 +24,9 @@ def _extract_and_score(job: Job) -> None:
     dataset = job.prepared("training")
     metrics: dict[str, Any] = backbone.cost()
     by_role = {role: dataset.having(role) for role in ("train", "validation")}
-    if dataset.out_of_fold():
-        by_role["train"] = []
-        by_role["out_of_fold"] = dataset.out_of_fold()
+    by_role["out_of_fold"] = dataset.validating_out_of_fold()
+    if by_role["out_of_fold"]:
+        del by_role["train"]
     for role, videos in by_role.items():
         if videos:
             pairs = ((dataset.logits(video), dataset.labels(video)) for video in videos)

@@ -47,6 +47,7 @@ def _extract(job: Job) -> None:
     if not is_first():
         return
     encoder.save(job.paths.frozen("training") / ENCODER)
+    write_origin(job.paths.frozen("test"), {})  # There may be no test videos.
     for video in videos:
         outputs = FrozenFeatures.named(job.paths.frozen(video.side), video.name)
         for cached, output in zip(_cached(job, encoder, manifest, video), outputs, strict=True):

@@ -10,7 +10,13 @@ from polyphony.progress import progress, quietly, say
 from polyphony.runtime.processes import barrier, is_first, shard
 from polyphony.steps.job import Job, copy_out
 from polyphony.steps.paths import Side
-from polyphony.steps.prepared import DATASET_FORMAT, OUT_OF_FOLD, logits_path, motion_path
+from polyphony.steps.prepared import (
+    DATASET_FORMAT,
+    OUT_OF_FOLD,
+    logits_path,
+    motion_path,
+    scenes_path,
+)
 
 if TYPE_CHECKING:
     from polyphony.model.backbone.base import Backbone
@@ -38,9 +44,13 @@ def extract_side(job: Job, side: Side) -> Backbone:
             continue
         stored = stored_video(video, dataset.manifest, job)
         with quietly():
-            (motion,), logits = backbone.extract_stored(stored, job.params.extraction.stride)
+            (motion,), logits, scenes = backbone.extract_stored(
+                stored, job.params.extraction.stride
+            )
         assert logits is not None, "a backbone gives logits"
         write_array(motion_path(folder, video), motion)
+        if scenes is not None:
+            write_array(scenes_path(folder, video), scenes)
         write_array(logits_path(folder, video), logits)
     barrier()
     if is_first():

@@ -17,6 +17,9 @@ class Paths:
         self.root = root
         self.work = work or root.absolute() / WORK
         """Caches and resume state. DVC deletes a stage's outputs before it runs, but not this."""
+        self.home = self.work.parent
+        """The project's own folder. A queued experiment's `root` is a copy of it."""
+        self.roles = root / "roles.yaml"
         self.metrics = root / "metrics"
         self.outputs = root / "outputs"
         self.demo = self.outputs / "demo"

@@ -1,15 +1,20 @@
 """Check the dataset, split it, make its proxies, and store the test videos apart from the rest."""
 
 import os
+from pathlib import Path
 from statistics import median_low
+
+import numpy as np
+from filelock import FileLock
 
 from polyphony.data.dataset import Dataset
 from polyphony.data.timeline import Timeline
-from polyphony.files import array_path, sha256, write_array, write_versioned
+from polyphony.files import array_path, write_array, write_versioned
 from polyphony.model.backbone.kinds import params_class
 from polyphony.progress import say
 from polyphony.runtime.processes import is_first, shard
 from polyphony.steps.foresight import foresee_problems
+from polyphony.steps.history import open_dataset
 from polyphony.steps.job import Job
 from polyphony.steps.paths import SIDES, Paths
 from polyphony.steps.prepared import (
@@ -21,8 +26,9 @@ from polyphony.steps.prepared import (
     Recording,
 )
 from polyphony.steps.proxies import proxy_of
-from polyphony.video.framing import choose_view
+from polyphony.video.framing import SURVEY, choose_view, motion_map
 from polyphony.video.pictures import adjustments
+from polyphony.video.proxy import cache_key
 from polyphony.video.source import read_header
 from polyphony.video.view import View
 
@@ -32,7 +38,7 @@ def run(job: Job) -> None:
 
 
 def _prepare(job: Job) -> None:
-    dataset = Dataset(job.params.data.below(job.paths.root))
+    dataset = open_dataset(job.params, job.paths)
     foresee_problems(job.params, dataset)
     dataset.problems.raise_any()
     has_videos = dataset.layout.kind == "videos"
@@ -64,8 +70,13 @@ def _prepare(job: Job) -> None:
 def _list_recordings(dataset: Dataset) -> list[Recording]:
     def describe(name: str) -> Recording:
         root = dataset.layout.root
-        files = {file.relative_to(root).as_posix(): sha256(file) for file in dataset.sources[name]}
-        return Recording(name=name, role=dataset.roles[name], files=files)
+        sources = dataset.sources[name]
+        return Recording(
+            name=name,
+            role=dataset.roles[name],
+            files={file.relative_to(root).as_posix(): dataset.hash_of(file) for file in sources},
+            model_labelled=name in dataset.model_labelled,
+        )
 
     return list(dataset.for_each_source(describe, "hashing", os.cpu_count() or 1).values())
 
@@ -80,7 +91,15 @@ def _working_fps(dataset: Dataset, wanted: float | None) -> float:
 def _choose_view(job: Job, dataset: Dataset) -> View:
     videos = [dataset.sources[name][0] for name in dataset.training_names()]
     square = params_class(job.params.backbone.kind).needs_square
-    view = choose_view(videos, job.params.video, square=square)
+
+    def cached_motion(video: Path) -> np.ndarray:
+        path = array_path(job.paths.work / "motion", cache_key(dataset.hash_of(video), SURVEY))
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                write_array(path, motion_map(video))
+        return np.load(path)
+
+    view = choose_view(videos, job.params.video, square=square, find_motion=cached_motion)
     say(f"The model sees {view}.")
     return view
 
@@ -101,6 +120,7 @@ def _make_proxies(job: Job, dataset: Dataset, manifest: Manifest) -> dict[str, T
 
 
 def _store(paths: Paths, dataset: Dataset, manifest: Manifest) -> None:
+    dataset.roles_to_record.write(paths.roles)
     for side in SIDES:
         own = manifest.of_side(side)
         write_versioned(paths.dataset(side) / MANIFEST, own.model_dump(), DATASET_FORMAT)

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field
 
+from polyphony.data.classes import Classes
 from polyphony.data.examples import Example, TrainingSet
 from polyphony.data.features import FeatureLayout, Features
 from polyphony.data.timeline import Timeline
@@ -33,6 +34,8 @@ class Recording(BaseModel):
     """Each source file's SHA-256, by its path in the dataset."""
     adjustments: list[str] = Field(default=[], exclude_if=lambda done: not done)
     """What its proxy does to the pictures. DVC tracks no proxy, so stage 1 depends on this."""
+    model_labelled: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """Whether its labels began as a prediction, and are not known to be checked."""
 
     @property
     def side(self) -> Side:
@@ -72,6 +75,11 @@ class Prepared:
         self.recordings = self.manifest.recordings
         self.has_videos = self.manifest.feature_layout is None
 
+    def all_classes(self) -> Classes:
+        """The model's, and then those that only test videos have."""
+        path = self.paths.labels("test") / TEST_CLASSES
+        return Classes(read_versioned(path, DATASET_FORMAT)["classes"])
+
     def having(self, role: str) -> list[Recording]:
         return [recording for recording in self.recordings if recording.role == role]
 
@@ -80,6 +88,9 @@ class Prepared:
         path = self.paths.features(self.side) / OUT_OF_FOLD
         names = set(read_versioned(path, DATASET_FORMAT)["videos"]) if path.exists() else set()
         return [recording for recording in self.recordings if recording.name in names]
+
+    def validating_out_of_fold(self) -> list[Recording]:
+        return [recording for recording in self.out_of_fold() if not recording.model_labelled]
 
     def timeline(self, recording: Recording) -> Timeline:
         edges = np.load(array_path(self.paths.dataset(self.side) / EDGES, recording.name))
@@ -105,7 +116,8 @@ class Prepared:
 
     def features(self, recording: Recording) -> Features:
         logits = self.logits(recording) if self.has_videos else None
-        return Features(self.motion(recording), logits)
+        path = scenes_path(self.paths.features(self.side), recording)
+        return Features(self.motion(recording), logits, np.load(path) if path.exists() else None)
 
     def mas(self, recording: Recording) -> np.ndarray:
         return np.load(array_path(self.paths.mas(self.side), recording.name))
@@ -129,3 +141,7 @@ def motion_path(features: Path, recording: Recording) -> Path:
 
 def logits_path(features: Path, recording: Recording) -> Path:
     return array_path(features / "logits", recording.name)
+
+
+def scenes_path(features: Path, recording: Recording) -> Path:
+    return array_path(features / "scenes", recording.name)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from polyphony.files import write_json, write_text
+from polyphony.files import read_text, write_json, write_text
 
 
 def write_metrics(path: Path, metrics: dict[str, Any]) -> None:
@@ -22,3 +22,9 @@ def write_curve(path: Path, curve: list[dict[str, float]]) -> None:
     rows = [f"{point['step']},{point['loss']:.5f},{point['score']:.3f}\n" for point in curve]
     # DVC cannot plot a file with no points, so a stage that did not train writes an empty one.
     write_text(path, "step,loss,score\n" + "".join(rows or ["0,,\n"]))
+
+
+def read_curve(path: Path) -> list[list[float]]:
+    """Each point's step, loss and score. A copy of a project may lack the file."""
+    lines = read_text(path).split()[1:] if path.is_file() else []
+    return [list(map(float, line.split(","))) for line in lines if not line.endswith(",")]

@@ -1,8 +1,9 @@
 """Stage 1: train the backbone on the training videos."""
 
-from polyphony.data.splits import find_group
+from polyphony.data.people import fold_groups
 from polyphony.model.parts import write_skipped
-from polyphony.progress import progress, say
+from polyphony.model.start import require_same, start_part
+from polyphony.progress import say
 from polyphony.runtime.processes import is_first, machine_number
 from polyphony.steps.job import Job
 from polyphony.steps.records import write_curve
@@ -24,21 +25,22 @@ def run(job: Job) -> None:
 
 
 def _train(job: Job) -> None:
-    from polyphony.model.backbone.base import LabelledVideo, backbone_class
+    from polyphony.model.backbone.base import backbone_class, stored_kind
     from polyphony.runtime.device import Runtime
     from polyphony.runtime.run import Run
-    from polyphony.steps.proxies import stored_video
+    from polyphony.steps.proxies import labelled_videos
 
     params = job.params
     dataset = job.prepared("training")
-    videos = {}
-    for video in progress(dataset.recordings, "proxies"):
-        stored = stored_video(video, dataset.manifest, job)
-        group = find_group(video.name, params.data.group)[0]
-        videos[video.name] = LabelledVideo(stored.get_proxy(), dataset.labels(video), stored, group)
-    data = dataset.training_set(lambda video: videos[video.name])
-    run = Run(Runtime.choose(params.compute), params.seed, job.checkpoint)
-    fitted = backbone_class(params.backbone.kind).fit(params.backbone, data, run)
+    kind = params.backbone.kind
+    init = start_part(params.start, job.paths.home, "backbone")
+    if init:
+        require_same("backbone.kind", kind, stored_kind(init))
+    names = [video.name for video in dataset.recordings]
+    groups = fold_groups(names, params.data.group, params.data.camera)
+    data = labelled_videos(job, dataset, groups)
+    run = Run(Runtime.choose(params.compute), params.seed, job.checkpoint, init)
+    fitted = backbone_class(kind).fit(params.backbone, data, run)
     if is_first():
         fitted.part.save(job.paths.parts / "backbone")
         write_curve(job.paths.curves / "backbone.csv", fitted.curve)

@@ -2,6 +2,7 @@
 
 from polyphony.model.diffusion.component import DiffusionSegmenter, SegmenterParams
 from polyphony.model.parts import read_origin, write_origin
+from polyphony.model.start import start_part
 from polyphony.runtime.device import Runtime
 from polyphony.runtime.run import Run
 from polyphony.steps.job import Job
@@ -17,7 +18,9 @@ def run(job: Job) -> None:
         training=params.diffusion.training,
         checkpoint=params.diffusion.checkpoint,
     )
-    run = Run(Runtime.choose(params.compute), params.seed, job.checkpoint)
+    # With videos, stage 3 reads what a new stage 1 says, so nothing that it knew still holds.
+    init = None if dataset.has_videos else start_part(params.start, paths.home, "segmenter")
+    run = Run(Runtime.choose(params.compute), params.seed, job.checkpoint, init)
     fitted = DiffusionSegmenter.fit(own_params, dataset.examples(dataset.mas), run)
 
     fitted.part.save(paths.parts / "segmenter")

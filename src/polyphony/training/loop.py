@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from statistics import median_low
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -20,6 +21,8 @@ Network = TypeVar("Network", bound=nn.Module)
 
 # Reading the loss makes a GPU wait, so it is not done at every step.
 DIVERGENCE_CHECK_STEPS = 20
+REHEARSED_STEPS = 6
+REHEARSAL_SECONDS = 4
 
 
 class Trainer(Generic[Network]):
@@ -63,6 +66,9 @@ class Trainer(Generic[Network]):
         raise NotImplementedError
 
     def fit(self) -> Network:
+        if self.run.rehearsal is not None:
+            self.run.rehearsal.append(self._seconds_a_step() * self.steps)
+            return self.model.eval()
         first = self._restore()
         saved_at = time.monotonic()
         points = self.schedule.validations
@@ -81,6 +87,20 @@ class Trainer(Generic[Network]):
         if self._best:
             self._averaged.load_state_dict(self._best)
         return self._averaged.eval()
+
+    def _seconds_a_step(self) -> float:
+        """The first step also warms up, so it counts only if it is the only one."""
+        steps = range(min(self.steps, REHEARSED_STEPS))
+        self.start(steps)
+        seconds: list[float] = []
+        for step in steps:
+            started_at = time.monotonic()
+            self.take_step(step)
+            self._check_loss(step)  # It waits for a GPU.
+            seconds.append(time.monotonic() - started_at)
+            if sum(seconds) > REHEARSAL_SECONDS:
+                break
+        return median_low(seconds[1:] or seconds)
 
     def take_step(self, step: int) -> None:
         seed_torch(self.run.seed, step)

@@ -25,6 +25,7 @@ UNWATCHED = (
     "config/parsing.py",
     "config/schema.py",
     "errors.py",
+    "model/start.py",
     "program.py",
     "progress.py",
     "runtime/params.py",
@@ -45,9 +46,9 @@ def proxy_version() -> str:
 
 
 @cache
-def frozen_version() -> str:
+def frozen_version(module: str = "model/frozen/component.py") -> str:
     """The stamp of the code that computes the cached frozen features."""
-    files = reachable([PACKAGE / "model/frozen/component.py"], PACKAGE, _is_watched)
+    files = reachable([PACKAGE / module], PACKAGE, _is_watched)
     return _stamp("extract_frozen", files, PACKAGE)
 
 

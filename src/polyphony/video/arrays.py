@@ -29,5 +29,14 @@ def frames_of_array(video: np.ndarray, fps: float | None) -> Iterator[Frame]:
 
 def _frames(pixels: np.ndarray, fps: float) -> Iterator[Frame]:
     for index, picture in enumerate(pixels):
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
-        yield Frame(frame, index / fps, (index + 1) / fps)
+        yield Frame(picture_of_array(picture), index / fps, (index + 1) / fps)
+
+
+def picture_of_array(picture: np.ndarray) -> av.VideoFrame:
+    pixels = np.ascontiguousarray(picture)
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
+        raise PolyphonyError(
+            "a picture must be uint8 RGB of shape [height, width, 3], "
+            f"not {pixels.dtype} {list(pixels.shape)}"
+        )
+    return av.VideoFrame.from_ndarray(pixels, "rgb24")

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise, takewhile
 from pathlib import Path
 from statistics import median_low
@@ -27,12 +27,18 @@ MOTION_LEFT_OUT = 0.02
 """The share of all motion that may lie beyond each side of an automatic crop."""
 # An automatic crop ends on these steps, so that one more video seldom moves it.
 CROP_STEPS = 10
+SURVEY = (SURVEYED_SECONDS, SURVEY_FPS, SURVEY_PIXELS, NOISE_LEVEL)
+
+FindMotion = Callable[[Path], np.ndarray]
 
 
-def choose_view(videos: Sequence[Path], params: Video, *, square: bool) -> View:
+def choose_view(
+    videos: Sequence[Path], params: Video, *, square: bool, find_motion: FindMotion | None = None
+) -> View:
+    """`find_motion` may stand in for `motion_map`, to remember its results."""
     crop = WHOLE
     if params.crop == "auto":
-        crop = moving_part(videos)
+        crop = moving_part(videos, find_motion)
     elif params.crop:
         left, top, right, bottom = params.crop
         crop = (left, top, right, bottom)
@@ -42,10 +48,10 @@ def choose_view(videos: Sequence[Path], params: Video, *, square: bool) -> View:
     return View.shaped(params.size, median_low(aspects), crop)
 
 
-def moving_part(videos: Sequence[Path]) -> Box:
+def moving_part(videos: Sequence[Path], find_motion: FindMotion | None = None) -> Box:
     """The box that holds nearly all motion. Each video has the same say."""
     surveyed = videos[:: math.ceil(len(videos) / SURVEYED_VIDEOS)]
-    maps = ahead(_motion_map, surveyed, os.cpu_count() or 1)
+    maps = ahead(find_motion or motion_map, surveyed, os.cpu_count() or 1)
     motion = np.sum(list(progress(maps, "finding motion", total=len(surveyed))), axis=0)
     if not motion.any():
         return WHOLE
@@ -54,7 +60,7 @@ def moving_part(videos: Sequence[Path]) -> Box:
     return left, top, right, bottom
 
 
-def _motion_map(video: Path) -> np.ndarray:
+def motion_map(video: Path) -> np.ndarray:
     """Each pixel's share of the video's motion."""
     frames = takewhile(lambda frame: frame.start < SURVEYED_SECONDS, decode_frames(video))
     pictures = working_pictures(frames, SURVEY_FPS, View.square(SURVEY_PIXELS), [])

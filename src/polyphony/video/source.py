@@ -37,17 +37,24 @@ class Header(NamedTuple):
 
     fps: float
     pixel_aspect: float
+    seconds: float
+    """0 if it does not say."""
+
+
+def video_stream(container: InputContainer, name: object) -> av.VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream) or stream.cctx is None:
+        raise PolyphonyError(f"{name}: holds no video that can be decoded")
+    if stream.cctx.width * stream.cctx.height > MAX_PIXELS:
+        raise PolyphonyError(f"{name}: larger than the limit of 8192 x 8192 pixels")
+    return stream
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         with av.open(path) as container:
-            stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or stream.cctx is None:
-                raise PolyphonyError(f"{path}: holds no video that can be decoded")
-            if stream.cctx.width * stream.cctx.height > MAX_PIXELS:
-                raise PolyphonyError(f"{path}: larger than the limit of 8192 x 8192 pixels")
+            stream = video_stream(container, path)
             check_length(path, stream.frames, _declared_seconds(stream))
             yield container, stream
     except FileNotFoundError:
@@ -86,8 +93,8 @@ def _pixel_aspect(stream: av.VideoStream) -> float:
 
 
 def read_header(path: Path) -> Header:
-    with _open(path) as (_, stream):
-        return Header(_fps(stream), _pixel_aspect(stream))
+    with _open(path) as (container, stream):
+        return Header(_fps(stream), _pixel_aspect(stream), (container.duration or 0) / av.time_base)
 
 
 def decode_frames(path: Path, progress_title: str | None = None) -> Iterator[Frame]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -12,22 +12,11 @@ from polyphony.data.examples import TrainingSet
 from polyphony.data.features import Features
 from polyphony.errors import PolyphonyError
 from polyphony.model.backbone.kinds import DEFAULT_KIND, find_class, kind_names
-from polyphony.model.backbone.stored import StoredVideo
+from polyphony.model.backbone.stored import LabelledVideo, StoredVideo
 from polyphony.model.parts import CONFIG, read_config
 from polyphony.runtime.device import Runtime
 from polyphony.runtime.run import Fitted, Run
 from polyphony.video.proxy import Proxy
-
-
-class LabelledVideo(NamedTuple):
-    """A video as pictures."""
-
-    proxy: Proxy
-    labels: np.ndarray
-    """(streams, frames): indices of classes, or UNLABELLED."""
-    stored: StoredVideo
-    group: str
-    """Its person, or its name if `data.group` is not set."""
 
 
 class Backbone(ABC):
@@ -78,7 +67,7 @@ def backbone_class(kind: str) -> type[Backbone]:
     return find_class(kind, "component", Backbone)  # type: ignore[type-abstract]
 
 
-def load_backbone(folder: Path, runtime: Runtime) -> Backbone:
+def stored_kind(folder: Path) -> str:
     params = read_config(folder).get("params")
     if not isinstance(params, dict):
         raise PolyphonyError(f"{folder / CONFIG}: has no params")
@@ -88,4 +77,8 @@ def load_backbone(folder: Path, runtime: Runtime) -> Backbone:
             f"{folder / CONFIG}: this Polyphony has no backbone of kind {kind!r}; "
             "use the one that trained the model"
         )
-    return backbone_class(kind).load(folder, runtime)
+    return kind
+
+
+def load_backbone(folder: Path, runtime: Runtime) -> Backbone:
+    return backbone_class(stored_kind(folder)).load(folder, runtime)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from polyphony.model.frozen.features import FrozenFeatures
 from polyphony.video.proxy import Proxy
 
@@ -19,3 +21,20 @@ class StoredVideo(NamedTuple):
     @property
     def frozen(self) -> FrozenFeatures:
         return FrozenFeatures.named(self.folder, self.name)
+
+
+class LabelledVideo(NamedTuple):
+    """A video as pictures, and its labels."""
+
+    stored: StoredVideo
+    labels: np.ndarray
+    """(streams, frames): indices of classes, or UNLABELLED."""
+    fps: float
+    group: str
+    """Videos that are too alike to try a network on each other share one."""
+    validates: bool = True
+    """Whether its labels are sound enough to choose settings by."""
+
+    @property
+    def proxy(self) -> Proxy:
+        return self.stored.get_proxy()

@@ -1,6 +1,7 @@
 """Choosing how to decode a stream, on videos that were held out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ LUCK = 1
 # The search takes time with the square of the classes.
 MOST_CLASSES_IN_SEQUENCE = 500
 
+Choice = TypeVar("Choice")
+
 
 def choose_smoothing(
     samples: Sequence[Sample],
@@ -26,8 +29,8 @@ def choose_smoothing(
     background: Collection[int],
 ) -> Smoothing:
     """The first candidate that scores about as well as any, on one stream's videos."""
-    lengths = [length for truth in truths for length in labelled_runs(truth).lengths]
-    if not lengths:
+    typical = _typical_length(truths)
+    if not typical:
         return Smoothing()
 
     def average(smoothing: Smoothing) -> float:
@@ -35,18 +38,35 @@ def choose_smoothing(
         labels = [decode(video, len(truth)) for video, truth in zip(samples, truths, strict=True)]
         return score_stream(truths, labels, background)["average"]
 
-    typical = float(np.median(lengths))
     candidates = []
     if len(habits.spreads) <= MOST_CLASSES_IN_SEQUENCE:
-        # The most patient comes first: new videos are seldom easier than these.
-        patiences = _doublings(1, typical / FEWEST_SIGHTINGS)[::-1]
-        candidates += [Smoothing("sequence", frames) for frames in patiences[:PATIENCES]]
+        candidates += [Smoothing("sequence", frames) for frames in patiences_for(truths)]
     candidates.append(Smoothing())
     for reach in _doublings(sample_rate, typical):
         candidates.append(Smoothing("purge", reach))
         candidates.append(Smoothing("median", 2 * reach + sample_rate))
-    scores = {candidate: average(candidate) for candidate in candidates}
-    return next(each for each in candidates if scores[each] >= max(scores.values()) - LUCK)
+    return first_good({candidate: average(candidate) for candidate in candidates})
+
+
+def untried_smoothing(truths: Sequence[np.ndarray], habits: Habits) -> Smoothing:
+    """With no video to try any on, from one stream's training labels."""
+    if len(habits.spreads) > MOST_CLASSES_IN_SEQUENCE:
+        return Smoothing()
+    return Smoothing("sequence", patiences_for(truths)[0])
+
+
+def patiences_for(truths: Sequence[np.ndarray]) -> list[int]:
+    """The most patient comes first: new videos are seldom easier than these."""
+    return _doublings(1, _typical_length(truths) / FEWEST_SIGHTINGS)[::-1][:PATIENCES]
+
+
+def first_good(scores: Mapping[Choice, float]) -> Choice:
+    return next(each for each in scores if scores[each] >= max(scores.values()) - LUCK)
+
+
+def _typical_length(truths: Sequence[np.ndarray]) -> float:
+    lengths = [length for truth in truths for length in labelled_runs(truth).lengths]
+    return float(np.median(lengths)) if lengths else 0
 
 
 def _doublings(first: int, most: float) -> list[int]:

@@ -58,6 +58,11 @@ class Habits(Section):
             spreads=np.sqrt(variances).round(3).clip(min=0.1).tolist(),
         )
 
+    @classmethod
+    def of_streams(cls, videos: Sequence[np.ndarray], classes: int) -> list[Self]:
+        """From each video's (streams, frames) labels."""
+        return [cls.of(stream, classes) for stream in zip(*videos, strict=True)]
+
     def switch_penalties(self) -> np.ndarray:
         """(from, to). A class cannot follow itself."""
         classes = len(self.spreads)

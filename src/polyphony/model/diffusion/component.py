@@ -21,7 +21,8 @@ from polyphony.model.diffusion.params import (
 from polyphony.model.diffusion.sampling import Sampler
 from polyphony.model.diffusion.targets import derive_sample_rate, soft_boundaries, visible_frames
 from polyphony.model.parts import CONFIG, read_config, write_config
-from polyphony.model.weights import load_weights, save_weights
+from polyphony.model.start import require_same
+from polyphony.model.weights import inherit_weights, load_weights, save_weights
 from polyphony.runtime.device import Runtime, seed_torch
 from polyphony.runtime.run import Fitted, Run
 
@@ -74,6 +75,11 @@ class DiffusionSegmenter:
         shape = Shape(channels=channels, streams=len(data.streams), classes=len(data.classes))
         seed_torch(run.seed)
         network = Segmenter(params.model, **shape.model_dump())
+        if run.init:
+            start = cls.load(run.init, run.runtime)
+            require_same("diffusion.model", params.model, start._config.params.model)
+            require_same("number of channels", channels, start._config.shape.channels)
+            inherit_weights(network.parameters(), start._network.parameters())
 
         features = (inputs, 1, channels, REFERENCE_FRAMES)
         noisy = (network.streams, 1, network.classes, REFERENCE_FRAMES)

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -27,6 +28,16 @@ class Sampled(NamedTuple):
     """The mean over all steps. The last step is sure even of a guess; the earlier ones are not."""
     trajectory: list[np.ndarray]
     """If asked for: (2, streams, frames / sample rate), each step's noisy and denoised labels."""
+
+    @classmethod
+    def mean(cls, views: Sequence["Sampled"]) -> "Sampled":
+        """Over several views of one recording, at the first one's length."""
+        if len(views) == 1:
+            return views[0]
+        frames = np.arange(views[0].belief.shape[-1])
+        last_steps = [view.probabilities.take(frames, -1, mode="clip") for view in views]
+        beliefs = [view.belief.take(frames, -1, mode="clip") for view in views]
+        return cls(np.mean(last_steps, axis=0), np.mean(beliefs, axis=0), [])
 
 
 class Sampler:

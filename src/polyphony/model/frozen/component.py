@@ -12,7 +12,7 @@ from polyphony.config.parsing import parse
 from polyphony.config.section import Count, Section
 from polyphony.files import read_versioned, sha256, write_array_in_runs, write_versioned
 from polyphony.model.cost import measure_cost
-from polyphony.model.frozen.features import FrozenFeatures
+from polyphony.model.frozen.features import ENCODER_CONFIG, FrozenFeatures
 from polyphony.model.frozen.flow import RUN_FRAMES, cell_flow
 from polyphony.model.frozen.image_model import ImageModel, find_weights
 from polyphony.model.frozen.params import Frozen
@@ -24,9 +24,8 @@ from polyphony.video.clips import read_frames
 from polyphony.video.proxy import PART_FRAMES, Proxy
 from polyphony.video.view import View
 
-CONFIG = "frozen.json"
 # A CPU is fastest when a batch stays in its cache; a GPU, when it is full.
-PICTURES_PER_BATCH = {"cpu": 16, "cuda": 256}
+PICTURES_PER_CPU_BATCH = 16
 
 
 class Config(Section):
@@ -71,14 +70,19 @@ class FrozenEncoder:
         write_array_in_runs(files.tokens, self._tokens(proxy, frames), len(frames))
 
     def _tokens(self, proxy: Proxy, frames: np.ndarray) -> Iterator[np.ndarray]:
-        runtime = self._runtime
         runs = np.split(frames, range(PART_FRAMES, len(frames), PART_FRAMES))
         for run in progress(runs, "tokens"):
-            pictures = runtime.tensor(read_frames(proxy, run))
-            for batch in pictures.split(PICTURES_PER_BATCH[runtime.device.type]):
-                with torch.no_grad(), runtime.autocast():
-                    tokens = self._network(batch)
-                yield tokens.half().cpu().numpy()
+            yield self.tokens_of(read_frames(proxy, run))
+
+    @torch.no_grad()
+    def tokens_of(self, pictures: np.ndarray) -> np.ndarray:
+        """(pictures, rows, columns, channels)"""
+        runtime = self._runtime
+        batch_size = len(pictures) if runtime.on_gpu else PICTURES_PER_CPU_BATCH
+        with runtime.autocast():
+            batches = runtime.tensor(pictures).split(batch_size)
+            tokens = [self._network(batch).half() for batch in batches]
+        return torch.cat(tokens).cpu().numpy()
 
     def cost(self) -> dict[str, float]:
         """Of one picture."""
@@ -88,11 +92,12 @@ class FrozenEncoder:
 
     def save(self, folder: Path) -> None:
         save_weights(self._network, folder)
-        write_versioned(folder / CONFIG, self.config.model_dump(), MODEL_FORMAT)
+        write_versioned(folder / ENCODER_CONFIG, self.config.model_dump(), MODEL_FORMAT)
 
     @classmethod
     def load(cls, folder: Path, runtime: Runtime) -> Self:
-        config = parse(Config, read_versioned(folder / CONFIG, MODEL_FORMAT), folder / CONFIG)
+        path = folder / ENCODER_CONFIG
+        config = parse(Config, read_versioned(path, MODEL_FORMAT), path)
         network = ImageModel(config.params, config.rows, config.columns, None)
         load_weights(network, folder)
         return cls(network, config, runtime)

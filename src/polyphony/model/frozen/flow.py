@@ -28,7 +28,7 @@ def cell_flow(proxy: Proxy, rows: int, columns: int, threads: int) -> Iterator[n
         frames = np.arange(start - 1, min(start + RUN_FRAMES, proxy.frames))
         return flow_between(read_frames(proxy, frames), rows, columns) * proxy.timeline.fps
 
-    with _one_opencv_thread():
+    with one_opencv_thread():
         yield from ahead(run, range(0, proxy.frames, RUN_FRAMES), threads if threads > 1 else 0)
 
 
@@ -57,7 +57,7 @@ def flow_between(pictures: np.ndarray, rows: int, columns: int) -> np.ndarray:
 
 
 @contextmanager
-def _one_opencv_thread() -> Iterator[None]:
+def one_opencv_thread() -> Iterator[None]:
     """Pictures this small go faster side by side than each over several threads."""
     before = cv2.getNumThreads()
     cv2.setNumThreads(1)

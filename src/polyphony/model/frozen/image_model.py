@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polyphony.errors import PolyphonyError, closest
-from polyphony.files import check_pinned
-from polyphony.hub import TIMM_WEIGHTS, download
+from polyphony.hub import TIMM_WEIGHTS, download, local_weights
 from polyphony.model.frozen.params import Frozen
 
 
@@ -51,19 +50,19 @@ def find_weights(params: Frozen) -> Path | None:
         if not repository:
             raise PolyphonyError(f"frozen.model: timm has no weights for {params.model}")
         return download(repository, TIMM_WEIGHTS, params.revision, "frozen.weights")
-    path = Path(params.weights).expanduser()
-    if path.is_dir():
-        path = path / TIMM_WEIGHTS
-    if not path.is_file():
-        raise PolyphonyError(f"frozen.weights: no such file: {path}")
-    check_pinned(path, params.revision, "frozen.revision")
+    path = local_weights(params.weights, params.revision, "frozen")
+    if path is None:
+        raise PolyphonyError(f"frozen.weights: no such file: {params.weights}")
     return path
 
 
 def _check_name(name: str) -> None:
-    known = [*timm.list_models(), *timm.list_pretrained()]
+    if timm.is_model(name) and "." not in name:
+        return
+    known = timm.list_pretrained()
     if name not in known:
-        raise PolyphonyError(f"frozen.model: timm has no model {name!r}{closest(name, known)}")
+        hint = closest(name, [*timm.list_models(), *known])
+        raise PolyphonyError(f"frozen.model: timm has no model {name!r}{hint}")
 
 
 def _create(params: Frozen, pixels: tuple[int, int], weights: Path | None) -> Any:

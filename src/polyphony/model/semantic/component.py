@@ -74,9 +74,9 @@ class Semantics:
         network = trainer.fit()
 
         metrics: dict[str, Any] = measure_cost(network, (inputs, channels, REFERENCE_FRAMES))
-        metrics["train"] = trainer.measure(network, data.train)
-        if data.validation:
-            metrics["validation"] = trainer.measure(network, data.validation)
+        for role, examples in (("train", data.train), ("validation", data.validation)):
+            if examples and run.rehearsal is None:
+                metrics[role] = trainer.measure(network, examples)
         config = Config(
             shape=shape, params=params, seed=run.seed, sentences=sentences, revision=revision
         )

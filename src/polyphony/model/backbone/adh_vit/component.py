@@ -13,10 +13,12 @@ from polyphony.data.features import Features
 from polyphony.model.backbone.adh_vit.extract import classify_clips, extract, spread
 from polyphony.model.backbone.adh_vit.network import ADHViT
 from polyphony.model.backbone.adh_vit.params import ADHViTParams
-from polyphony.model.backbone.base import Backbone, LabelledVideo
+from polyphony.model.backbone.base import Backbone
+from polyphony.model.backbone.stored import LabelledVideo
 from polyphony.model.cost import measure_cost
 from polyphony.model.parts import CONFIG, read_config, write_config
-from polyphony.model.weights import load_weights, save_weights
+from polyphony.model.start import require_same
+from polyphony.model.weights import inherit_weights, load_weights, save_weights
 from polyphony.runtime.device import Runtime
 from polyphony.runtime.run import Fitted, Run
 from polyphony.video.clips import read_frames
@@ -53,11 +55,20 @@ class ADHViTBackbone(Backbone):
 
     @classmethod
     def fit(cls, params: ADHViTParams, data: TrainingSet[LabelledVideo], run: Run) -> Fitted[Self]:
-        from polyphony.model.backbone.adh_vit.train import BackboneTrainer, starting_network
+        from polyphony.model.backbone.adh_vit.train import BackboneTrainer, new_network
+        from polyphony.model.backbone.adh_vit.weights import load_pretrained
 
         pixels = data.train[0].proxy.view.width
         shape = Shape(pixels=pixels, streams=len(data.streams), classes=len(data.classes))
-        network, pretrained_sha256 = starting_network(params, shape.model_dump(), run.seed)
+        network = new_network(params, shape.model_dump(), run.seed)
+        if run.init:
+            start = cls.load(run.init, run.runtime)
+            require_same("backbone.model", params.model, start._config.params.model)
+            require_same("video.size", pixels, start._config.shape.pixels)
+            inherit_weights(network.state_dict().values(), start._network.state_dict().values())
+            pretrained_sha256 = start._config.pretrained_sha256
+        else:
+            pretrained_sha256 = load_pretrained(network, params)
         trainer = BackboneTrainer(network, params.training, data.train, data.validation, run)
         network = trainer.fit()
         config = Config(

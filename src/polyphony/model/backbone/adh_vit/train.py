@@ -14,8 +14,7 @@ from polyphony.model.backbone.adh_vit.extract import classify_clips, spread, win
 from polyphony.model.backbone.adh_vit.network import ADHViT
 from polyphony.model.backbone.adh_vit.params import ADHViTParams, BackboneTraining
 from polyphony.model.backbone.adh_vit.sampler import ClipSampler
-from polyphony.model.backbone.adh_vit.weights import load_pretrained
-from polyphony.model.backbone.base import LabelledVideo
+from polyphony.model.backbone.stored import LabelledVideo
 from polyphony.runtime import ranks
 from polyphony.runtime.device import seed_torch
 from polyphony.runtime.prefetch import ahead
@@ -26,16 +25,12 @@ from polyphony.video.clips import ClipReader
 VALIDATION_CLIPS = 384
 
 
-def starting_network(
-    params: ADHViTParams, shape: dict[str, int], seed: int
-) -> tuple[ADHViT, str | None]:
-    """A network with new heads on the pretrained trunk, and the SHA-256 of the trunk's file."""
+def new_network(params: ADHViTParams, shape: dict[str, int], seed: int) -> ADHViT:
     seed_torch(seed)
     training = params.training
-    network = ADHViT(
+    return ADHViT(
         params.model, **shape, drop_path=training.drop_path, drop_tokens=training.drop_tokens
     )
-    return network, load_pretrained(network, params)
 
 
 class BackboneTrainer(Trainer[ADHViT]):
@@ -80,8 +75,9 @@ class BackboneTrainer(Trainer[ADHViT]):
         random = np.random.default_rng((self.run.seed, step))
         clips = pixels.permute(0, 1, 4, 2, 3).contiguous()
         self.optimizer.zero_grad()
+        # Outside autocast, which would round the places of a crop's pixels.
+        clips, targets = augment(clips, self._targets(labels.long()), self.config, random)
         with self.runtime.autocast():
-            clips, targets = augment(clips, self._targets(labels.long()), self.config, random)
             _, logits = self.forward(clips)
         loss = -(targets * logits.log_softmax(-1)).sum() / len(clips)
         loss.backward()

@@ -9,8 +9,8 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor
 
 from polyphony.errors import PolyphonyError
-from polyphony.files import check_pinned, read_json, sha256
-from polyphony.hub import TIMM_WEIGHTS, download
+from polyphony.files import read_json, sha256
+from polyphony.hub import TIMM_WEIGHTS, download, local_weights
 from polyphony.model.backbone.adh_vit.network import ADHViT
 from polyphony.model.backbone.adh_vit.params import ADHViTParams
 from polyphony.model.backbone.adh_vit.videomae import resize_positions, sinusoids
@@ -46,13 +46,10 @@ def _read_file(model: ADHViT, config: ADHViTParams, path: Path) -> dict[str, Ten
 
 
 def _weights_file(source: str, revision: str | None) -> Path:
-    path = Path(source).expanduser()
-    if path.is_dir():
-        path = path / TIMM_WEIGHTS
-    if path.is_file():
-        check_pinned(path, revision, "backbone.revision")
+    path = local_weights(source, revision, "backbone")
+    if path:
         return path
-    if path.is_absolute() or source.startswith(".") or source.count("/") < 2:
+    if source.startswith((".", "~")) or Path(source).is_absolute() or source.count("/") < 2:
         raise PolyphonyError(f"backbone.weights: no such file: {source}")
     owner, repository, file = source.split("/", 2)
     return download(f"{owner}/{repository}", file, revision, "backbone.weights")

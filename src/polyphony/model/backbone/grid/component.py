@@ -14,15 +14,17 @@ from polyphony.data.examples import TrainingSet
 from polyphony.data.features import Features
 from polyphony.data.segments import UNLABELLED
 from polyphony.errors import PolyphonyError
-from polyphony.model.backbone.base import Backbone, LabelledVideo
+from polyphony.model.backbone.base import Backbone
 from polyphony.model.backbone.grid.folds import EVEN_TRUST, assign_folds, fit_trust
+from polyphony.model.backbone.grid.follower import Follower
 from polyphony.model.backbone.grid.inputs import MOMENTS, Reader
 from polyphony.model.backbone.grid.network import GridNetwork
 from polyphony.model.backbone.grid.params import GridParams
-from polyphony.model.backbone.stored import StoredVideo
+from polyphony.model.backbone.stored import LabelledVideo, StoredVideo
 from polyphony.model.frozen.component import FrozenEncoder
 from polyphony.model.frozen.features import ENCODER, FrozenFeatures
 from polyphony.model.parts import CONFIG, read_config, write_config
+from polyphony.model.start import require_same
 from polyphony.model.weights import load_weights, save_weights
 from polyphony.progress import progress, say
 from polyphony.runtime.device import Runtime, seed_torch
@@ -57,7 +59,7 @@ class GridBackbone(Backbone):
     """Flow and a frozen model's tokens, read by small networks that were trained on folds."""
 
     def __init__(self, encoder: FrozenEncoder, config: Config, runtime: Runtime) -> None:
-        self._encoder = encoder
+        self.encoder = encoder
         self._config = config
         self._runtime = runtime
         params = config.params
@@ -89,43 +91,59 @@ class GridBackbone(Backbone):
         if not videos:
             raise PolyphonyError("no training video has a labelled frame")
         stored = [video.stored for video in videos]
-        folds = assign_folds([video.group for video in videos], params.folds)
+        start = cls.load(run.init, run.runtime) if run.init else None
+        left_out = _left_out(videos, params.folds, start._config.left_out if start else {})
+        folds = max(left_out.values(), default=0) + 1
         shape = Shape(
             channels=np.load(stored[0].frozen.tokens, mmap_mode="r").shape[-1],
-            folds=len(set(folds)),
+            folds=max(folds, start._config.shape.folds) if start else folds,
             streams=len(data.streams),
             classes=len(data.classes),
-            fps=videos[0].proxy.timeline.fps,
+            fps=videos[0].fps,
         )
-        pairs = zip(stored, folds, strict=True)
-        left_out = {video.name: fold for video, fold in pairs if fold is not None}
         config = Config(
             shape=shape, params=params, seed=run.seed, classes=data.classes, left_out=left_out
         )
         encoder = FrozenEncoder.load(stored[0].folder / ENCODER, run.runtime)
         seed_torch(run.seed)
         backbone = cls(encoder, config, run.runtime)
+        backbone._reader.fit([video.frozen for video in stored])
+        if start:
+            backbone._start_from(start)
         return Fitted(backbone, backbone._train(videos, run))
+
+    def _start_from(self, trained: Self) -> None:
+        own = self.encoder.config
+        old = trained.encoder.config
+        require_same("frozen.model", own.params.model, old.params.model)
+        require_same("frozen.layer", own.params.layer, old.params.layer)
+        require_same("frozen.weights", own.pretrained_sha256, old.pretrained_sha256)
+        require_same(
+            "backbone.network", self._config.params.network, trained._config.params.network
+        )
+        self._reader.start_from(trained._reader)
+        self._network.start_from(trained._network)
+        self._config = self._config.model_copy(update={"trust": trained._config.trust})
 
     def _train(self, labelled: list[LabelledVideo], run: Run) -> Curve:
         from polyphony.model.backbone.grid.train import GridTrainer, Video
 
         config = self._config
-        self._reader.fit([video.stored.frozen for video in labelled])
-        videos = [
-            Video(self._reader(stored.frozen), labels, config.left_out.get(stored.name))
-            for _, labels, stored, _ in progress(labelled, "reading")
-        ]
+        videos = []
+        for video in progress(labelled, "reading"):
+            inputs = self._reader(video.stored.frozen)
+            fold = config.left_out.get(video.stored.name)
+            videos.append(Video(inputs, video.labels, fold, video.validates))
         trainer = GridTrainer(
             self._network,
             config.params.schedule,
             videos,
-            grid=(self._encoder.config.rows, self._encoder.config.columns),
+            grid=(self.encoder.config.rows, self.encoder.config.columns),
             stride=self._reader.stride,
             run=run,
         )
         self._network = trainer.fit()
-        if config.left_out:
+        if trainer.has_held_out:
             motion, looks = fit_trust(*trainer.held_out_opinions(self._network))
             self._config = config.model_copy(update={"trust": (motion, looks)})
             say(f"{config.shape.folds} folds. Motion weighs {motion:g}, and looks {looks:g}.")
@@ -135,7 +153,7 @@ class GridBackbone(Backbone):
         """Every frame is computed, whatever the stride."""
         with tempfile.TemporaryDirectory() as folder:
             frozen = FrozenFeatures.named(Path(folder), "video")
-            self._encoder.encode(proxy, frozen)
+            self.encoder.encode(proxy, frozen)
             return self._apply(self._network, frozen)
 
     def extract_stored(self, video: StoredVideo, stride: int) -> Features:
@@ -153,11 +171,23 @@ class GridBackbone(Backbone):
             (by_motion, by_looks), plain = network.whole_video(inputs, self._reader.stride)
         motion_trust, looks_trust = self._config.trust
         logits = (motion_trust * by_motion + looks_trust * by_looks).log_softmax(1)
-        return Features(plain.T[None].cpu().numpy(), logits.cpu().numpy())
+        motion = plain.T[None].cpu().numpy()
+        return Features(motion, logits.cpu().numpy(), self._reader.scenes(frozen))
+
+    def follower(self) -> Follower:
+        """For one video that is read as it comes."""
+        return Follower(self._reader, self._network)
+
+    @property
+    def trust(self) -> tuple[float, float]:
+        return self._config.trust
+
+    def fold_without(self, name: str) -> int | None:
+        return self._config.left_out.get(name)
 
     def cost(self) -> dict[str, float]:
         """The GFLOPs are the image model's, for one picture."""
-        cost = self._encoder.cost()
+        cost = self.encoder.cost()
         cost["parameters"] += sum(weight.numel() for weight in self._network.parameters())
         return cost
 
@@ -165,7 +195,7 @@ class GridBackbone(Backbone):
         return nn.ModuleDict({"reader": self._reader, "network": self._network})
 
     def save(self, folder: Path) -> None:
-        self._encoder.save(folder / ENCODER)
+        self.encoder.save(folder / ENCODER)
         save_weights(self._weights(), folder)
         write_config(folder, self._config.model_dump())
 
@@ -175,3 +205,13 @@ class GridBackbone(Backbone):
         backbone = cls(FrozenEncoder.load(folder / ENCODER, runtime), config, runtime)
         load_weights(backbone._weights(), folder)
         return backbone
+
+
+def _left_out(videos: list[LabelledVideo], folds: int, before: dict[str, int]) -> dict[str, int]:
+    """A video that a starting model knew stays with the only fold that has not learned it."""
+    assigned = assign_folds([video.group for video in videos], folds)
+    left_out = {}
+    for video, fold in zip(videos, assigned, strict=True):
+        if fold is not None:
+            left_out[video.stored.name] = before.get(video.stored.name, fold)
+    return left_out if len(set(left_out.values())) > 1 else {}

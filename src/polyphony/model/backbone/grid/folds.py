@@ -13,13 +13,11 @@ FITTED_SCORES = 2_000_000
 
 
 def assign_folds(groups: Sequence[str], folds: int) -> list[int | None]:
-    """The fold that leaves each video out, given each one's person; None if there is one fold.
+    """The fold that leaves each video out, given each one's group; None if there is one fold.
 
     Neighbours by name stay together, as they are often of one person or one day. Trying a network
     on a near copy of its training videos would flatter it.
     """
-    if len(set(groups)) == 1:
-        groups = [f"{index:09}" for index in range(len(groups))]
     sizes = Counter(groups)
     folds = min(folds, len(sizes))
     if folds == 1:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor, nn
+from torch.nn import functional as F
 
+from polyphony.data.features import SCENE_SECONDS
 from polyphony.model.frozen.features import FrozenFeatures
 
 FLOW_CHANNELS = 5
@@ -21,6 +23,7 @@ ACTIVITY_SECONDS = 0.7
 PRIOR_SECONDS = 3
 """The training videos' mean counts as this much of a video, so a short clip keeps its looks."""
 MOMENTS = 3
+REGIONS = (3, 4)
 RUN_TOKENS = 256
 SURVEYED_VIDEOS = 64
 TINY = 1e-6
@@ -42,6 +45,28 @@ def token_rows(frames: Tensor, stride: int, rows: int) -> Tensor:
     return ((frames + stride // 2) // stride).clamp(max=rows - 1)
 
 
+class Background:
+    """The mean of a prior and of the rows that have been added."""
+
+    def __init__(self, prior: Tensor, rows: float) -> None:
+        self._total = prior * rows
+        self._rows = rows
+
+    def add(self, run: Tensor) -> None:
+        self._total = self._total + run.sum(0)
+        self._rows += len(run)
+
+    def subtract(self, run: Tensor) -> Tensor:
+        return run - self._total / self._rows
+
+    def subtract_past(self, run: Tensor) -> Tensor:
+        """Add each row, and take from it the mean so far."""
+        totals = self._total + run.cumsum(0)
+        rows = self._rows + torch.arange(1, len(run) + 1)
+        self.add(run)
+        return run - totals / rows.view(-1, *[1] * self._total.ndim)
+
+
 class Reader(nn.Module):
     """Its statistics come from the training videos' pictures. No label shapes them."""
 
@@ -52,7 +77,6 @@ class Reader(nn.Module):
         self.stride = stride
         self._fps = fps
         self._background = background
-        self._prior_rows = PRIOR_SECONDS * fps / stride
         self.mean_tokens = nn.Buffer(torch.zeros(cells, channels))
         self.components = nn.Buffer(torch.zeros(channels, kept))
         self.mean_looks = nn.Buffer(torch.zeros(MOMENTS * channels))
@@ -80,6 +104,11 @@ class Reader(nn.Module):
         centred = torch.cat([self._centre_looks(video) for video in looks])
         self.looks_deviation.copy_(centred.square().mean().sqrt().clamp(min=TINY))
 
+    def start_from(self, trained: Self) -> None:
+        """Describe tokens as the networks that were trained behind another reader expect."""
+        self.components.copy_(trained.components)
+        self.looks_deviation.copy_(trained.looks_deviation)
+
     def forward(self, video: FrozenFeatures) -> Inputs:
         reduced = []
         looks = []
@@ -95,14 +124,15 @@ class Reader(nn.Module):
         flow = torch.empty(frames, rows, columns, FLOW_CHANNELS, dtype=torch.float16)
         for row in range(rows):  # A row at a time, to bound memory.
             velocity, speed = np.split(stored[:, row].astype(np.float32), [2], axis=-1)
-            drift = 2 * self._smooth(velocity, DRIFT_SECONDS)
-            channels = torch.from_numpy(np.concatenate((velocity, drift, speed), axis=-1))
-            flow[:, row] = (channels / SLOW_SPEED).asinh()
+            flow[:, row] = flow_channels(velocity, self._smooth(velocity, DRIFT_SECONDS), speed)
         return flow.flatten(1, 2)
 
     def _smooth(self, values: np.ndarray, seconds: float) -> np.ndarray:
-        width = 2 * int(seconds * self._fps / 2) + 1
-        return uniform_filter1d(values, width, axis=0)
+        return uniform_filter1d(values, self.frames_in(seconds), axis=0)
+
+    def frames_in(self, seconds: float) -> int:
+        """An odd number."""
+        return 2 * int(seconds * self._fps / 2) + 1
 
     def _foreground(self, video: FrozenFeatures) -> Iterator[tuple[Tensor, Tensor]]:
         """Runs of tokens less their background, and the weights that pool them into looks."""
@@ -110,7 +140,7 @@ class Reader(nn.Module):
         activity = torch.from_numpy(self._smooth(speed, ACTIVITY_SECONDS)[:: self.stride])
         whole = _token_runs(video) if self._background == "video" else ()
         runs = self._less_background(_token_runs(video), whole, self.mean_tokens)
-        yield from zip(runs, map(_moment_weights, activity.split(RUN_TOKENS)), strict=True)
+        yield from zip(runs, map(moment_weights, activity.split(RUN_TOKENS)), strict=True)
 
     def _centre_looks(self, looks: Tensor) -> Tensor:
         whole = [looks] if self._background == "video" else []
@@ -121,28 +151,35 @@ class Reader(nn.Module):
         self, runs: Iterable[Tensor], whole: Iterable[Tensor], prior: Tensor
     ) -> Iterator[Tensor]:
         """Subtract from each row the mean of the prior, of `whole`, and if asked of its past."""
-        total = prior * self._prior_rows
-        count = self._prior_rows
+        background = self.background(prior)
         for run in whole:
-            total = total + run.sum(0)
-            count += len(run)
-        for run in runs:
-            if self._background != "past":
-                yield run - total / count
-                continue
-            totals = total + run.cumsum(0)
-            counts = count + torch.arange(1, len(run) + 1)
-            yield run - totals / counts.view(-1, *[1] * prior.ndim)
-            total = totals[-1]
-            count += len(run)
+            background.add(run)
+        subtract = background.subtract_past if self._background == "past" else background.subtract
+        return map(subtract, runs)
+
+    def background(self, prior: Tensor) -> Background:
+        return Background(prior, PRIOR_SECONDS * self._fps / self.stride)
+
+    def scenes(self, video: FrozenFeatures) -> np.ndarray:
+        """(stretches, channels): how each region of the picture looks, background and all."""
+        rows = math.ceil(SCENE_SECONDS * self._fps / self.stride)
+        grid = np.load(video.tokens, mmap_mode="r").shape[1:3]
+        means = torch.stack([run.mean(0).T for run in _token_runs(video, rows)])
+        return F.adaptive_avg_pool2d(means.unflatten(-1, grid), REGIONS).flatten(1).numpy()
 
 
-def _token_runs(video: FrozenFeatures) -> Iterator[Tensor]:
+def flow_channels(velocity: np.ndarray, drift: np.ndarray, speed: np.ndarray) -> Tensor:
+    """(..., 5), from the flow and its mean over a longer span."""
+    channels = np.concatenate((velocity, 2 * drift, speed), axis=-1)
+    return (torch.from_numpy(channels) / SLOW_SPEED).asinh()
+
+
+def _token_runs(video: FrozenFeatures, length: int = RUN_TOKENS) -> Iterator[Tensor]:
     """(rows of tokens, cells, channels)"""
     rows = len(np.load(video.tokens, mmap_mode="r"))
-    for start in range(0, rows, RUN_TOKENS):
+    for start in range(0, rows, length):
         # Mapped anew for each run, as the pages that a map has read count as memory in use.
-        run = np.array(np.load(video.tokens, mmap_mode="r")[start : start + RUN_TOKENS])
+        run = np.array(np.load(video.tokens, mmap_mode="r")[start : start + length])
         yield torch.from_numpy(run).flatten(1, 2).float()
 
 
@@ -151,7 +188,7 @@ def _mean(runs: Iterator[Tensor]) -> Tensor:
     return torch.stack(sums).sum(0) / sum(counts)
 
 
-def _moment_weights(activity: Tensor) -> Tensor:
+def moment_weights(activity: Tensor) -> Tensor:
     """(frames, rows, columns) speeds to (frames, 3, cells).
 
     The first pools what moves. The others take its slope from left to right and from top to

@@ -11,42 +11,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polyphony.model.backbone.grid.inputs import FLOW_CHANNELS, Inputs, token_rows
+from polyphony.model.backbone.grid.inputs import FLOW_CHANNELS, REGIONS, Inputs, token_rows
 from polyphony.model.backbone.grid.params import GridShape
+from polyphony.model.temporal import ChannelDropout, Linear, Temporal, normalise
+from polyphony.model.weights import inherit_weights
 
-REGIONS = (3, 4)
 REGIONAL_CHANNELS = 4 * REGIONS[0] * REGIONS[1]
 STILL_CELL_WEIGHT = 0.1
 """Attention is multiplied by each cell's speed plus this."""
 SIDE_PREFERENCE = 3
 RUN_FRAMES = 256
-
-
-class Linear(nn.Module):
-    """A linear map of the last axis, for each fold."""
-
-    def __init__(self, folds: int, inputs: int, outputs: int) -> None:
-        super().__init__()
-        bound = inputs**-0.5
-        self.weight = nn.Parameter(torch.empty(folds, outputs, inputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(folds, 1, outputs).uniform_(-bound, bound))
-
-    def forward(self, x: Tensor) -> Tensor:
-        product = torch.baddbmm(self.bias, x.flatten(1, -2), self.weight.mT)
-        return product.unflatten(1, x.shape[1:-1])
-
-
-class ChannelDropout(nn.Dropout):
-    """Blanks channels of (folds, windows, frames, channels) for a whole window."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return x
-        return x * super().forward(torch.ones_like(x[:, :, :1]))
-
-
-def normalise(x: Tensor) -> Tensor:
-    return F.layer_norm(x, x.shape[-1:])
+# A CPU is fastest when the cells of a run of frames stay in its cache.
+CACHED_FRAMES = 32
 
 
 class Attention(nn.Module):
@@ -67,43 +43,20 @@ class Attention(nn.Module):
 
     def forward(self, flow: Tensor, tokens: Tensor) -> Tensor:
         """Two of (folds, frames, cells, channels) to (folds, frames, channels)."""
-        cells = self.cell(torch.cat((flow, tokens), dim=-1)).relu_()
-        scores = (cells.flatten(1, 2) @ self.queries).unflatten(1, cells.shape[1:3]).mT.float()
+        frames = CACHED_FRAMES if flow.is_cpu else flow.shape[1]
+        runs = zip(flow.split(frames, dim=1), tokens.split(frames, dim=1), strict=True)
+        return torch.cat([self._attend(*run) for run in runs], dim=1)
+
+    def _attend(self, flow: Tensor, tokens: Tensor) -> Tensor:
+        frames_and_cells = flow.shape[1:3]
+        cells = self.cell(torch.cat((flow, tokens), dim=-1).flatten(1, 2)).relu()
+        scores = (cells @ self.queries).unflatten(1, frames_and_cells).mT.float()
+        cells = cells.unflatten(1, frames_and_cells)
         by_place = (self.slopes @ self.places.T)[:, None]
         by_speed = (flow[..., -1].float() + STILL_CELL_WEIGHT).log()[:, :, None]
         maps = (scores + by_place + by_speed).softmax(-1)
         seen = torch.cat((maps @ cells, 2 * maps @ self.places), dim=-1)
         return normalise(seen.flatten(2).float())
-
-
-class Temporal(nn.Module):
-    """Dilated convolutions over (folds, windows, frames, channels), then a head."""
-
-    def __init__(
-        self, folds: int, inputs: int, width: int, layers: int, outputs: int, dropout: float
-    ) -> None:
-        super().__init__()
-        self.input = Linear(folds, inputs, width)
-        self.convolutions = nn.ModuleList(Linear(folds, 3 * width, width) for _ in range(layers))
-        self.mixes = nn.ModuleList(Linear(folds, width, width) for _ in range(layers))
-        self.dropout = ChannelDropout(dropout)
-        self.head = Linear(folds, width, outputs)
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """The logits, and each frame's own channels before any neighbour's were added."""
-        own = self.input(features).float()
-        x = own
-        frames = x.shape[2]
-        for layer, (convolve, mix) in enumerate(zip(self.convolutions, self.mixes, strict=True)):
-            reach = 2**layer
-            padded = F.pad(normalise(x), (0, 0, reach, reach))
-            taps = [padded[:, :, tap * reach : tap * reach + frames] for tap in range(3)]
-            x = x + self.dropout(mix(convolve(torch.cat(taps, dim=-1)).relu_()))
-        return self.head(normalise(x)), own
-
-    def matrices(self) -> list[Tensor]:
-        layers = [self.input, *self.convolutions, *self.mixes]
-        return [layer.get_parameter("weight") for layer in layers]
 
 
 class Opinions(NamedTuple):
@@ -174,10 +127,18 @@ class GridNetwork(nn.Module):
         logits = (motion, from_looks, torch.cat(by_stream, -1), self.looks_head(own_looks.relu()))
         return Opinions(*(each.float().unflatten(-1, self.labels) for each in logits))
 
+    def see(self, flow: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Two of (frames, cells, channels), each frame alone, to what every fold attends to,
+        (folds, frames, channels), and the regional flow, (frames, 48)."""
+        flow = flow.to(self.regions.device).float()
+        tokens = tokens.to(self.regions.device).float()
+        each_fold = [x.expand(self.folds, -1, -1, -1) for x in (flow, tokens)]
+        return self.attention(*each_fold), self.regional_flow(flow)
+
     def whole_video(self, video: Inputs, stride: int) -> tuple[Tensor, Tensor]:
         """The mean log-probabilities of this network's folds, (2, streams, classes, frames):
         by motion and by looks. Then the (frames, channels) that no label has shaped."""
-        folds = len(self.attention.slopes)
+        folds = self.folds
         device = self.regions.device
         rows = token_rows(torch.arange(len(video.flow)), stride, len(video.tokens))
         seen = []
@@ -185,16 +146,31 @@ class GridNetwork(nn.Module):
         for flow, own_rows in zip(
             video.flow.split(RUN_FRAMES), rows.split(RUN_FRAMES), strict=True
         ):
-            flow = flow.to(device).float()
-            tokens = video.tokens[own_rows].to(device).float()
-            each_fold = [x.expand(folds, -1, -1, -1) for x in (flow, tokens)]
-            seen.append(self.attention(*each_fold))
-            regional.append(self.regional_flow(flow))
+            own_seen, own_regional = self.see(flow, video.tokens[own_rows])
+            seen.append(own_seen)
+            regional.append(own_regional)
         plain = (torch.cat(regional), video.looks[rows].to(device).float())
         each_fold = [x.expand(folds, 1, -1, -1) for x in plain]
         opinions = self._opinions(torch.cat(seen, dim=1)[:, None], *each_fold)
         both = torch.stack((opinions.motion, opinions.looks)).log_softmax(-1).mean(1)
         return both[:, 0].permute(0, 2, 3, 1), torch.cat(plain, dim=-1)
+
+    @property
+    def folds(self) -> int:
+        return len(self.attention.slopes)
+
+    @torch.no_grad()
+    def start_from(self, trained: Self) -> None:
+        """Take over another's weights. It may have fewer folds, and fewer classes."""
+        folds = torch.arange(self.folds) % trained.folds
+        for (name, weight), old in zip(self.named_parameters(), trained.parameters(), strict=True):
+            own: Tensor = weight
+            old = old[folds]
+            if name.rpartition(".")[0] in ("motion.head", "looks.head", "looks_head"):
+                outputs = 1 if name.endswith("weight") else 2
+                own = own.unflatten(outputs, self.labels)
+                old = old.unflatten(outputs, trained.labels)
+            inherit_weights([own], [old])
 
     def only(self, fold: int) -> Self:
         """A copy with one fold's networks."""

@@ -22,6 +22,7 @@ LOSS_WEIGHTS = {"motion": 1, "looks": 1, "by_own_maps": 0.5, "by_own_looks": 0.5
 LABEL_SMOOTHING = 0.1
 CLASS_BALANCE = 0.3
 WATCHED_VIDEOS = 64
+IMPOSSIBLE = -1e4
 
 
 class GridTrainer(Trainer[GridNetwork]):
@@ -41,9 +42,11 @@ class GridTrainer(Trainer[GridNetwork]):
     ) -> None:
         self._batch_size = schedule.batch_size
         self._stride = stride
-        self._watched = videos[:: math.ceil(len(videos) / WATCHED_VIDEOS)]
-        folds = sorted({video.fold or 0 for video in videos})
-        own_videos = [[video for video in videos if video.fold != fold] for fold in folds]
+        watched = [video for video in videos if video.validates and video.fold is not None]
+        self.has_held_out = bool(watched)
+        watched = watched or videos
+        self._watched = watched[:: math.ceil(len(watched) / WATCHED_VIDEOS)]
+        own_videos = [[v for v in videos if v.fold != fold] for fold in range(model.folds)]
         self._drawers = [WindowDrawer(own, schedule, grid, stride) for own in own_videos]
         classes = model.labels[1]
         counts = [class_counts([video.labels for video in own], classes) for own in own_videos]
@@ -60,9 +63,13 @@ class GridTrainer(Trainer[GridNetwork]):
             weight_decay=schedule.weight_decay,
             dtype=run.runtime.dtype,
         )
-        super().__init__(model, optimizer, schedule, steps, run, has_validation=len(folds) > 1)
+        super().__init__(model, optimizer, schedule, steps, run, has_validation=self.has_held_out)
         rarity = self._counts.mean(1, keepdims=True) / (self._counts + 10)
-        self._class_weights = self.runtime.tensor((rarity**CLASS_BALANCE).astype(np.float32))
+        # A trained model must not unlearn the classes that the new videos happen to lack.
+        is_spared = (self._counts == 0) & bool(run.init)
+        weights = np.where(is_spared, 0, rarity**CLASS_BALANCE).astype(np.float32)
+        self._class_weights = self.runtime.tensor(weights)
+        self._spared = self.runtime.tensor(is_spared)[:, None, None, None]
         self._batches: Iterator[Window] = iter(())
 
     def start(self, steps: range) -> None:
@@ -82,10 +89,10 @@ class GridTrainer(Trainer[GridNetwork]):
         with runtime.autocast():
             opinions = self.model(*(x.to(runtime.device, runtime.dtype) for x in inputs))
         targets = self._targets(labels)
-        terms = [
-            -LOSS_WEIGHTS[name] * (logits.log_softmax(-1) * targets).sum()
-            for name, logits in opinions._asdict().items()
-        ]
+        terms = []
+        for name, logits in opinions._asdict().items():
+            log_p = logits.masked_fill(self._spared, IMPOSSIBLE).log_softmax(-1)
+            terms.append(-LOSS_WEIGHTS[name] * (log_p * targets).sum())
         loss = torch.stack(terms).sum() / len(labels)
         self.optimizer.zero_grad()
         loss.backward()

@@ -24,6 +24,7 @@ class Video(NamedTuple):
     """(streams, frames)"""
     fold: int | None
     """The fold that leaves it out."""
+    validates: bool = True
 
 
 class Window(NamedTuple):
@@ -55,11 +56,12 @@ class WindowDrawer:
         video = self._videos[index]
         centre = self._labelled[index][place - self._ends[index]]
         length = video.labels.shape[1]
-        wanted = self._frames_around(centre, length, random)
-        frames = torch.from_numpy(wanted.clip(max=length - 1))
-        labels = np.where(wanted < length, video.labels[:, frames.numpy()], UNLABELLED)
+        schedule = self._schedule
+        wanted = frames_around(centre, length, schedule.window, schedule.time_stretch, random)
+        labels = np.where(wanted < length, video.labels.take(wanted, 1, mode="clip"), UNLABELLED)
 
         inputs = video.inputs
+        frames = torch.from_numpy(wanted.clip(max=len(inputs.flow) - 1))
         rows = token_rows(frames, self._stride, len(inputs.tokens))
         cells = self._moved_cells(random)
         flow = _gather(inputs.flow, frames, cells)
@@ -72,13 +74,6 @@ class WindowDrawer:
         looks = inputs.looks[rows] * torch.from_numpy(kept) / (1 - LOOKS_DROPOUT)
         return Window(flow, tokens, looks, torch.from_numpy(labels.T).long())
 
-    def _frames_around(self, centre: int, length: int, random: np.random.Generator) -> np.ndarray:
-        """They run past the end only if the video is shorter than a window."""
-        window = self._schedule.window
-        pace = (1 + self._schedule.time_stretch) ** random.uniform(-1, 1)
-        start = max(0, min(centre - pace * window / 2, length - pace * window))
-        return (start + pace * np.arange(window)).astype(int)
-
     def _moved_cells(self, random: np.random.Generator) -> Tensor:
         """For each cell, the one that it shows after a random shift and zoom."""
         jitter = self._schedule.jitter
@@ -90,6 +85,15 @@ class WindowDrawer:
             sides.append((places * cells).astype(int).clip(0, cells - 1))
         rows, columns = sides
         return torch.from_numpy((rows[:, None] * len(columns) + columns).ravel())
+
+
+def frames_around(
+    centre: int, length: int, window: int, stretch: float, random: np.random.Generator
+) -> np.ndarray:
+    """At a random pace. They run past the end only if the video is shorter than a window."""
+    pace = (1 + stretch) ** random.uniform(-1, 1)
+    start = max(0, min(centre - pace * window / 2, length - pace * window))
+    return (start + pace * np.arange(window)).astype(int)
 
 
 def _gather(values: Tensor, frames: Tensor, cells: Tensor) -> Tensor:

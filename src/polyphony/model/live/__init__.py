@@ -1,0 +1,1 @@
+"""The live model: labels from the past and a short wait, as the frames come."""

@@ -1,0 +1,1 @@
+"""`polyphony live`: reading a source as it comes, and keeping what was said of it."""

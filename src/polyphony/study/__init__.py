@@ -1,0 +1,1 @@
+"""The time study: where the time goes, from any labels. No torch."""
