@@ -10,6 +10,8 @@ from polyphony.files import check_pinned
 TIMM_WEIGHTS = "model.safetensors"
 # The commit that a model is taken at when the params name none.
 PINNED = {
+    # Second-hand: other projects give this commit, and we have not downloaded it.
+    "OpenGVLab/VideoMAE2": "706cc172d65ebd4dedbee3f9c0183a93df9fa125",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "timm/mobilenetv3_large_100.ra_in1k": "96f46a1c52932f27492dff66c72378eb99b443a7",
     "timm/vit_small_patch14_dinov2.lvd142m": "4610ca143709d58a633b6397a74412c2c3842454",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from polyphony import __version__
-from polyphony.cli import datasets, experiments, predicting, projects
+from polyphony.cli import datasets, experiments, machine, predicting, projects
 from polyphony.program import INTERRUPTED
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(datasets.score)
 app.command()(projects.export)
 app.command()(experiments.crossval)
 app.command()(experiments.sweep)
+app.command()(machine.doctor)
 
 
 def _show_version(wanted: bool) -> None:

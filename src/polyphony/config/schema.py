@@ -1,6 +1,6 @@
 """All the params. Each section is defined beside the code that it steers.
 
-The defaults are the paper's HA-ViD settings.
+The defaults are the paper's HA-ViD settings, but for what presets/havid.yaml sets.
 """
 
 from typing import Any, Literal, Self

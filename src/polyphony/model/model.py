@@ -42,8 +42,18 @@ class Model:
     like that file's; or one of those for each stream, as in `{"left": ..., "right": ...}`.
     """
 
-    def __init__(self, path: str | Path, *, device: str = "auto", quiet: bool = False) -> None:
-        """Open a model folder, or the model of a project or of a `train` folder."""
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        device: str = "auto",
+        precision: str | None = None,
+        quiet: bool = False,
+    ) -> None:
+        """Open a model folder, or the model of a project or of a `train` folder.
+
+        `precision` is as `compute.precision`, and by default what the model was trained with.
+        """
         self.path = find_model(Path(path))
         self.quiet = quiet
         self._inference = read_inference(self.path)
@@ -54,7 +64,7 @@ class Model:
         self.camera = self._inference.camera
         self.reads_video = self._inference.feature_layout is None
 
-        settings = {"device": str(device), "precision": self._inference.precision}
+        settings = {"device": str(device), "precision": precision or self._inference.precision}
         runtime = Runtime.choose(parse(Compute, settings, "load"))
         self._runtime = runtime
         self._live: LiveModel | None = None

@@ -54,9 +54,10 @@ def _default_preset(changes: dict[str, Any]) -> str:
     data = merge(preset("features").model_dump(include={"data"}), changes)["data"]
     if find_layout(parse(Params, {"data": data}, "params").data).kind == "features":
         return "features"
-    import torch  # Deferred: only this choice needs it.
+    from polyphony.runtime.device import Runtime  # Deferred: only this choice needs torch.
 
-    return "gpu" if torch.cuda.is_available() else "cpu"
+    compute = parse(Params, {"compute": merge({}, changes).get("compute", {})}, "params").compute
+    return "gpu" if Runtime.choose(compute).on_gpu else "cpu"
 
 
 def check_new_folder(folder: Path) -> None:

@@ -147,7 +147,7 @@ def _add_cycles(page: Page, study: Study, cycles: Cycles) -> None:
         "How it differs": "text",
     }
     usual = table({"Stream": "text", "The usual order": "steps"}, orders)
-    page.add("cycles", "Cycles", text, usual, table(columns, rows))
+    page.add("cycles", "Cycles", text, usual, table(columns, rows, "Each cycle"))
 
 
 def _add_hands(page: Page, study: Study) -> None:

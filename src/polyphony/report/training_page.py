@@ -73,7 +73,7 @@ def write_training_page(path: Path, results: Results | None, training: Training)
         }
         text = (
             "Training segments, each judged by a network that never saw its video. The most "
-            "disputed come first, and may be slips. disputes.csv lists them all."
+            "disputed come first, and may be slips. Click a clip to play it. disputes.csv has all."
         )
         page.add("disputes", "Labels to check", text, table(columns, training.disputes))
     if training.curves:

@@ -3,18 +3,28 @@
 import importlib.util
 import os
 import shutil
-from contextlib import AbstractContextManager
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from polyphony.errors import PolyphonyError
+from polyphony.progress import is_quiet, warn
+from polyphony.runtime.choice import choose_device
 from polyphony.runtime.params import Compute
 
 # Compiling takes minutes and saves milliseconds a step.
 STEPS_THAT_REPAY_COMPILING = 20_000
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -27,7 +37,7 @@ class Runtime:
 
     @classmethod
     def choose(cls, compute: Compute) -> "Runtime":
-        device = _device(compute.device)
+        device = _use(compute.device)
         # oneDNN generates a kernel for each matrix shape. Its 1,024 would last some 25 videos.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
         if compute.precision == "auto":
@@ -50,29 +60,69 @@ class Runtime:
         return tensor.to(self.device)
 
     def should_compile(self, steps: int) -> bool:
+        """`steps` are those that each compiled shape would serve."""
         if self.compute.compile != "auto":
             return self.compute.compile
-        has_compiler = shutil.which("cc") is not None and importlib.util.find_spec("triton")
-        return self.on_gpu and bool(has_compiler) and steps >= STEPS_THAT_REPAY_COMPILING
+        return self.on_gpu and can_compile() and steps >= STEPS_THAT_REPAY_COMPILING
+
+    def peak_memory_share(self) -> float:
+        """Of the GPU's memory that this process can have: the most that it has needed so far."""
+        if not self.on_gpu:
+            return 0
+        free, _ = torch.cuda.mem_get_info(self.device)
+        available = free + torch.cuda.memory_reserved(self.device)
+        return torch.cuda.max_memory_allocated(self.device) / available
+
+    def in_batches(
+        self, work: Callable[[Tensor], Result], items: Tensor, size: int
+    ) -> list[Result]:
+        """The result for each batch. Batches shrink until they fit the device's memory."""
+        results = []
+        done = 0
+        while done < len(items):
+            try:
+                results.append(work(items[done : done + size]))
+                done += size
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                size //= 2
+        return results
 
 
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
-    device = torch.device(name)
+def can_compile() -> bool:
+    """torch.compile builds C extensions, with Triton on a GPU."""
+    header = Path(sysconfig.get_path("include"), "Python.h")
+    return bool(shutil.which("cc") and header.is_file() and importlib.util.find_spec("triton"))
+
+
+@cache
+def _use(name: str) -> torch.device:
+    """A process says once which device it has, unless that is the only one."""
+    device, reason, passes_over_a_gpu = choose_device(name)
+    if passes_over_a_gpu:
+        warn(f"the GPU is not used: {reason}")
+    elif device.type != "cpu" and not is_quiet():
+        print(f"Using {device}: {reason}.", file=sys.stderr)
     if device.type == "cuda":
-        if device.index >= torch.cuda.device_count():
-            raise PolyphonyError(f"no device {name}: torch sees {torch.cuda.device_count()} GPUs")
         torch.cuda.set_device(device)
+        # Even eager code would send some products to Triton, which needs a C compiler.
+        torch.backends.python_native.triton.enabled = False  # type: ignore[attr-defined]
     return device
+
+
+@contextmanager
+def within_memory(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise PolyphonyError(f"the GPU ran out of memory; {advice}") from None
 
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def seed_torch(*keys: int) -> None:

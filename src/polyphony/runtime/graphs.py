@@ -3,10 +3,13 @@
 This file has not run on a GPU.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
+
+from polyphony.runtime.trial import passes_trial
 
 SHORTEST_BUCKET = 256
 WARM_UP_CALLS = 2
@@ -21,39 +24,63 @@ def bucket(frames: int) -> int:
     return power
 
 
-class Replayed:
-    """Records a function once per input shape on a GPU, then replays it. Elsewhere, calls it.
+class Graph:
+    """A function's kernels, recorded for inputs of one shape."""
 
-    The function must not read a tensor's values on the host, and calling it twice must leave the
-    same state as calling it once.
-    """
-
-    def __init__(self, function: Callable[..., Tensor]) -> None:
-        self._function = function
-        self._graphs: dict[object, tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+    def __init__(
+        self, function: Callable[..., Tensor], inputs: Sequence[Tensor], earlier: "Graph | None"
+    ) -> None:
+        """It shares an `earlier` graph's memory, for which it must be recorded on its stream."""
+        self._slots = [tensor.clone() for tensor in inputs]
+        device = inputs[0].device
+        stream = earlier._stream if earlier else torch.cuda.Stream(device)
+        pool = earlier._graph.pool() if earlier else None
+        self._stream: torch.cuda.Stream = stream
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.random.fork_rng([device]):
+            with torch.cuda.stream(stream):
+                for _ in range(WARM_UP_CALLS):
+                    function(*self._slots)
+            torch.cuda.current_stream().wait_stream(stream)
+            self._graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
+                self._output = function(*self._slots)
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        if not inputs[0].is_cuda:
-            return self._function(*inputs)
-        shapes = tuple(tensor.shape for tensor in inputs)
-        if shapes not in self._graphs:
-            self._graphs[shapes] = self._record([tensor.clone() for tensor in inputs])
-        graph, slots, output = self._graphs[shapes]
-        for slot, tensor in zip(slots, inputs, strict=True):
+        for slot, tensor in zip(self._slots, inputs, strict=True):
             slot.copy_(tensor)
-        graph.replay()
-        return output.clone()
+        self._graph.replay()
+        return self._output.clone()
 
-    def _record(self, slots: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]:
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream), torch.random.fork_rng([slots[0].device]):
-            for _ in range(WARM_UP_CALLS):
-                self._function(*slots)
-        torch.cuda.current_stream().wait_stream(stream)
-        # Only one graph runs at a time and its output is copied, so all can share their memory.
-        pool = next((graph.pool() for graph, _, _ in self._graphs.values()), None)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
-            output = self._function(*slots)
-        return graph, slots, output
+
+class Replayed:
+    """Calls a function through a graph for each shape of its inputs, for as long as those work.
+
+    The function must not read a tensor's values on the host, and calling it twice must leave the
+    same state as calling it once. Its largest inputs should come first: then the later graphs fit
+    in the first one's memory. Keep one of these for a whole job. Streams come from a pool of 32,
+    and destroying a graph frees its stream's cuBLAS workspace, which another's may still use.
+    """
+
+    def __init__(self, function: Callable[..., Tensor], *, enabled: bool) -> None:
+        self._function = function
+        self.enabled = enabled
+        self._graphs: dict[object, Graph] = {}
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        shapes = tuple(tensor.shape for tensor in inputs)
+        if self.enabled and shapes not in self._graphs:
+            self.enabled = self._record(shapes, inputs)
+        if not self.enabled:
+            return self._function(*inputs)
+        return self._graphs[shapes](*inputs)
+
+    def _record(self, shapes: object, inputs: Sequence[Tensor]) -> bool:
+        def record_and_replay() -> Tensor:
+            # Only one graph runs at a time and its output is copied, so all can share a pool.
+            first = next(iter(self._graphs.values()), None)
+            self._graphs[shapes] = Graph(self._function, inputs, first)
+            return self._graphs[shapes](*inputs)
+
+        plain = partial(self._function, *inputs)
+        return passes_trial("a CUDA graph", plain, record_and_replay, inputs[0].device)

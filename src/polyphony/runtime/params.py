@@ -12,7 +12,7 @@ class Compute(Section):
     """How to use the machine."""
 
     device: str = "auto"
-    """auto, cpu, cuda or cuda:N."""
+    """auto, cpu, cuda, cuda:N or mps. With several processes, N is the first one's GPU."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """float32 or bfloat16. auto: bfloat16 where the hardware has it."""
     compile: bool | Literal["auto"] = "auto"
@@ -31,6 +31,6 @@ class Compute(Section):
     @field_validator("device")
     @classmethod
     def _names_a_device(cls, name: str) -> str:
-        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d?))?", name):
-            raise ValueError(f"{name!r} is not auto, cpu, cuda or cuda:N")
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9]\d?))?", name):
+            raise ValueError(f"{name!r} is not auto, cpu, cuda, cuda:N or mps")
         return name

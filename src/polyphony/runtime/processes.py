@@ -85,13 +85,14 @@ def launch(module: list[str], folder: Path, compute: Compute, variables: dict[st
 @contextmanager
 def joining_workers(compute: Compute) -> Iterator[None]:
     """In a worker: connect to the others. Only the first one reports its progress."""
-    from torch import cuda, distributed
+    from torch import distributed
+
+    from polyphony.runtime.device import Runtime
 
     threading.Thread(target=_exit_with_launcher, daemon=True).start()
-    on_gpu = compute.device != "cpu" and cuda.is_available()
-    if on_gpu:
-        cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("nccl" if on_gpu else "gloo", timeout=TIMEOUT)
+    # Windows has no NCCL.
+    uses_nccl = Runtime.choose(compute).on_gpu and distributed.is_nccl_available()
+    distributed.init_process_group("nccl" if uses_nccl else "gloo", timeout=TIMEOUT)
     with quietly(not is_first()):
         yield
     barrier()

@@ -14,7 +14,7 @@ from polyphony.errors import PolyphonyError
 from polyphony.files import replacing
 from polyphony.progress import progress, say
 from polyphony.runtime import ranks
-from polyphony.runtime.device import seed_torch
+from polyphony.runtime.device import seed_torch, within_memory
 from polyphony.runtime.run import Curve, Run
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -30,6 +30,7 @@ class Trainer(Generic[Network]):
     weights and the curve, so that a resumed run ends as an unbroken one does."""
 
     title: str
+    memory_advice = "lower its batch_size"
 
     def __init__(
         self,
@@ -66,9 +67,13 @@ class Trainer(Generic[Network]):
         raise NotImplementedError
 
     def fit(self) -> Network:
-        if self.run.rehearsal is not None:
+        with within_memory(f"for {self.title}, {self.memory_advice}"):
+            if self.run.rehearsal is None:
+                return self._train()
             self.run.rehearsal.append(self._seconds_a_step() * self.steps)
-            return self.model.eval()
+        return self.model.eval()
+
+    def _train(self) -> Network:
         first = self._restore()
         saved_at = time.monotonic()
         points = self.schedule.validations

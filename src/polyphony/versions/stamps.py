@@ -28,7 +28,9 @@ UNWATCHED = (
     "model/start.py",
     "program.py",
     "progress.py",
+    "runtime/choice.py",
     "runtime/params.py",
+    "runtime/processes.py",
     "steps/foresight.py",
     "versions",
 )

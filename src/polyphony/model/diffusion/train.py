@@ -1,9 +1,8 @@
 """Training the segmenter."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,10 +19,11 @@ from polyphony.model.diffusion.noise import DIFFUSION_STEPS, add_noise, signal_s
 from polyphony.model.diffusion.official import load_official
 from polyphony.model.diffusion.params import OfficialWeights, Sampling, SegmenterTraining
 from polyphony.model.diffusion.sampling import Sampler
-from polyphony.progress import say
+from polyphony.progress import say, warn
 from polyphony.runtime.graphs import Replayed, bucket
 from polyphony.runtime.prefetch import ahead
 from polyphony.runtime.run import Curve, Fitted, Run
+from polyphony.runtime.trial import compile_if_sound
 from polyphony.training.loop import Trainer
 from polyphony.training.muon import Muon
 from polyphony.training.sequences import VideoOrder, watched
@@ -31,6 +31,7 @@ from polyphony.training.sequences import VideoOrder, watched
 ADAPTIVE_WINDOW = 5
 ADAPTIVE_GAP = 0.95
 ADAPTIVE_LIMIT = 2
+MOST_MEMORY_FOR_GRAPHS = 0.45
 
 
 def fill_weights(
@@ -88,6 +89,7 @@ class SegmenterTrainer(Trainer[Segmenter]):
     """Teaches the segmenter to recover the labels from a random amount of noise."""
 
     title = "diffusion"
+    memory_advice = "raise diffusion.model.sample_rate, or cut the longest videos in parts"
 
     def __init__(
         self,
@@ -113,20 +115,53 @@ class SegmenterTrainer(Trainer[Segmenter]):
         self.class_weights = self._floats(weights).expand(model.streams, -1)[:, None, :, None]
         # A GPU takes a step's videos as one padded batch. A CPU is faster with no padding.
         self.pads = self.runtime.on_gpu
-        self.compiled_loss: Any = self.loss
-        if self.runtime.should_compile(steps):
-            torch.compiler.config.recompile_limit = 64  # One per length bucket.
-            self.compiled_loss = torch.compile(self.loss, dynamic=not self.pads)
-        self.replayed = Replayed(self._padded_backward)
+        self.compiled_loss: Callable[..., Tensor] = self.loss
+        self.replayed = Replayed(self._padded_backward, enabled=self.pads)
+        self._longest = train[int(np.argmax(lengths))]
+        self._most_frames = math.ceil(max(lengths) * (1 + config.time_stretch))
+        self._buckets = len({bucket(length) for length in (*lengths, self._most_frames)})
         self.batches: Iterator[list[Sample]] = iter(())
 
     def _floats(self, array: np.ndarray) -> Tensor:
         return self.runtime.tensor(array.astype(np.float32))
 
     def start(self, steps: range) -> None:
+        if self.pads:
+            self._try_largest_batch()
+        elif self.runtime.should_compile(self.steps):
+            self._compile(self._largest_batch(1))
         plans = ((step, self.order.batch(step)) for step in steps)
         workers = self.runtime.compute.workers if self.runtime.on_gpu else 0
         self.batches = ahead(self._read, plans, workers)
+
+    def _largest_batch(self, videos: int) -> list[Tensor]:
+        sample = draw_sample(self._longest, self.model, self.config, np.random.default_rng(0))
+        frames = bucket(self._most_frames) if self.pads else sample.real.size
+        return [self.runtime.tensor(array) for array in stack([sample] * videos, frames)]
+
+    def _compile(self, batch: list[Tensor]) -> None:
+        weights = list(self.model.parameters())
+        self.compiled_loss = compile_if_sound(self.loss, batch, weights, dynamic=not self.pads)
+
+    def _try_largest_batch(self) -> None:
+        """So that memory runs out now or never, and later graphs fit in this one's."""
+        self.model.train()
+        weights = self._floats(np.ones(self.model.streams))
+        try:
+            batch = self._largest_batch(self.config.batch_size)
+            self._padded_backward(weights, *batch)
+            # A graph keeps its memory, so as much again must be left for validation.
+            has_room = self.runtime.peak_memory_share() < MOST_MEMORY_FOR_GRAPHS
+        except torch.OutOfMemoryError:
+            has_room = False
+        if not has_room:
+            warn("a whole batch needs too much of the GPU's memory, so it goes video by video")
+            self.pads = False
+            self._accumulate(weights, *self._largest_batch(1))
+            return
+        if self.runtime.should_compile(self.steps // self._buckets):
+            self._compile(batch)
+        self.replayed(weights, *batch)
 
     def _read(self, plan: tuple[int, list[int]]) -> list[Sample]:
         step, videos = plan
@@ -141,7 +176,7 @@ class SegmenterTrainer(Trainer[Segmenter]):
         weights = self._floats(adaptive_weights(curve, self.model.streams))
         batches = [[self.runtime.tensor(array) for array in batch] for batch in next(self.batches)]
         if self.pads:
-            loss = self.replayed(weights, *batches[0])
+            loss, _ = self.replayed(weights, *batches[0])
         else:
             self.optimizer.zero_grad()
             loss = torch.stack([self._accumulate(weights, *batch) for batch in batches]).sum()
@@ -151,8 +186,11 @@ class SegmenterTrainer(Trainer[Segmenter]):
         return loss
 
     def _padded_backward(self, weights: Tensor, *batch: Tensor) -> Tensor:
+        """The loss; and the gradient's norm, so that a graph's trial checks that too."""
         self.optimizer.zero_grad(set_to_none=False)  # A graph writes to fixed addresses.
-        return self._accumulate(weights, *batch)
+        loss = self._accumulate(weights, *batch)
+        gradients = [weight.grad for weight in self.model.parameters() if weight.grad is not None]
+        return torch.stack((loss, torch.nn.utils.get_total_norm(gradients)))
 
     def _accumulate(self, weights: Tensor, *batch: Tensor) -> Tensor:
         loss = (weights[:, None] * self.compiled_loss(*batch)).sum() / self.config.batch_size
@@ -198,7 +236,8 @@ class SegmenterTrainer(Trainer[Segmenter]):
 
     def validate(self, model: Segmenter) -> dict[str, float]:
         """Scores with no post-processing, which training must not depend on."""
-        sampler = Sampler(model, Sampling(steps=self.config.validation_steps), self.runtime)
+        sampling = Sampling(steps=self.config.validation_steps)
+        sampler = Sampler(model, sampling, self.runtime, graphs=False)
         truths = []
         predictions = []
         for example in self.watched:

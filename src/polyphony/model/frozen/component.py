@@ -19,7 +19,7 @@ from polyphony.model.frozen.params import Frozen
 from polyphony.model.parts import MODEL_FORMAT
 from polyphony.model.weights import load_weights, save_weights
 from polyphony.progress import progress
-from polyphony.runtime.device import Runtime, seed_torch
+from polyphony.runtime.device import Runtime, seed_torch, within_memory
 from polyphony.video.clips import read_frames
 from polyphony.video.proxy import PART_FRAMES, Proxy
 from polyphony.video.view import View
@@ -79,10 +79,9 @@ class FrozenEncoder:
         """(pictures, rows, columns, channels)"""
         runtime = self._runtime
         batch_size = len(pictures) if runtime.on_gpu else PICTURES_PER_CPU_BATCH
-        with runtime.autocast():
-            batches = runtime.tensor(pictures).split(batch_size)
-            tokens = [self._network(batch).half() for batch in batches]
-        return torch.cat(tokens).cpu().numpy()
+        with runtime.autocast(), within_memory("lower video.size, or take a smaller frozen.model"):
+            tokens = runtime.in_batches(self._network, runtime.tensor(pictures), batch_size)
+        return torch.cat(tokens).half().cpu().numpy()
 
     def cost(self) -> dict[str, float]:
         """Of one picture."""

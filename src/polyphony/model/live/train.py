@@ -50,6 +50,7 @@ class LiveTrainer(Trainer[LiveNetwork]):
     """Each fold learns from the videos that it does not leave out."""
 
     title = "live"
+    memory_advice = "lower live.training.batch_size"
 
     def __init__(
         self, model: LiveNetwork, config: LiveSchedule, lessons: list[Lesson], run: Run

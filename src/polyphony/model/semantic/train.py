@@ -49,6 +49,7 @@ class SemanticTrainer(Trainer[SemanticTCN]):
     """Trains the TCN on whole videos."""
 
     title = "semantic"
+    memory_advice = "lower video.fps, or semantic.channels"
 
     def __init__(
         self,

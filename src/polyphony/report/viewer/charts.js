@@ -1,7 +1,7 @@
 // Learning curves, and the process chart.
 
 const PLOT = { left: 36, right: 150, top: 22, bottom: 92 };
-const TYPICAL_STEP_PIXELS = 30;
+const TYPICAL_STEP_PIXELS = 48;
 const TALLEST_CHART_PIXELS = 300000;
 
 function addShape(parent, tag, attributes, text = "") {
@@ -57,7 +57,7 @@ function drawProcess(chart, bands) {
   const body = addText(chart, "div", "", "row");
   body.style.height = `${video.seconds * scale}px`;
   const ticks = addText(body, "div", "", "column");
-  const interval = roundInterval((2 * TYPICAL_STEP_PIXELS) / scale);
+  const interval = roundInterval(TYPICAL_STEP_PIXELS / scale);
   for (let time = 0; time < video.seconds; time += interval) {
     addText(ticks, "span", clock(time, interval < 1 ? 1 : 0)).style.top = `${time * scale}px`;
   }

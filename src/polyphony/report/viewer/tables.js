@@ -16,13 +16,20 @@ function valueOf(cell, style) {
   return cell?.query ? cell.value : cell;
 }
 
+// Controls would cover most of so small a picture.
+function addClip(parent, src) {
+  const button = add(parent, "button", { className: "plain", title: "Play or pause" });
+  const clip = add(button, "video", { src, loop: true, muted: true, playsInline: true });
+  button.onclick = () => (clip.paused ? clip.play() : clip.pause());
+}
+
 function fillCell(parent, cell, style) {
   const value = valueOf(cell, style);
   if (value === null) return;
   if (style === "class") addClass(parent, value);
   else if (style === "steps") for (const label of value) addClass(parent, label).className = "step";
   else if (style === "strip") addStrip(parent, value);
-  else if (style === "clip") add(parent, "video", { src: value, controls: true, loop: true, muted: true });
+  else if (style === "clip") addClip(parent, value);
   else parent.append(NUMBER_FORMATS[style]?.(value) ?? value);
   if (style === "bar") addText(parent, "span", "", "meter").style.setProperty("--share", `${value}%`);
   if (Array.isArray(cell) && style !== "steps" && cell[1] !== null) {
@@ -135,5 +142,8 @@ function addComparison(parent, { heading, videos, times }) {
     holder.replaceChildren();
     addTable(holder, { columns, rows });
   };
-  if (sorted.length) choice.onchange();
+  if (!sorted.length) return;
+  const longest = times.reduce((best, row) => (row[4] > best[4] ? row : best));
+  choice.selectedIndex = sorted.findIndex(([band, label]) => band === longest[1] && label === longest[2]);
+  choice.onchange();
 }

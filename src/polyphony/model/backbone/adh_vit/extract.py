@@ -1,20 +1,24 @@
 """Running ADH-ViT over a whole video, or over single clips."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from polyphony.model.backbone.adh_vit.network import ADHViT
 from polyphony.progress import progress
-from polyphony.runtime.device import Runtime
+from polyphony.runtime.device import Runtime, within_memory
 from polyphony.runtime.prefetch import ahead
 from polyphony.video.clips import read_frames
 from polyphony.video.proxy import PART_FRAMES, Proxy
 
 # A CPU is fastest when a batch stays in its cache; a GPU, when it is full.
-TOKENS_PER_BATCH = {"cpu": 4096, "cuda": 65536}
+TOKENS_PER_CPU_BATCH = 4096
+TOKENS_PER_GPU_BATCH = 65536
+MEMORY_ADVICE = "lower video.size, or use the CPU"
 
 
 def window(frames: int) -> np.ndarray:
@@ -29,7 +33,7 @@ def spread(start: int, stop: int, frames: int) -> np.ndarray:
 
 def _batch_size(model: ADHViT, runtime: Runtime) -> int:
     tokens = model.trunk.positions.shape[:3].numel()
-    return max(1, TOKENS_PER_BATCH[runtime.device.type] // tokens)
+    return max(1, (TOKENS_PER_GPU_BATCH if runtime.on_gpu else TOKENS_PER_CPU_BATCH) // tokens)
 
 
 @torch.no_grad()
@@ -60,13 +64,17 @@ def extract(
             continue
         frames = (centres[done:ready, None] + offsets).clip(0, proxy.frames - 1)
         places = runtime.tensor(frames - (arrived - len(held)))
-        with runtime.autocast():
-            results = [model(held[batch]) for batch in places.split(batch_size)]
+        with runtime.autocast(), within_memory(MEMORY_ADVICE):
+            results = runtime.in_batches(partial(_run_windows, model, held), places, batch_size)
         rows = [torch.cat((features, logits.flatten(1)), 1) for features, logits in results]
         outputs[done:ready] = torch.cat(rows).cpu().numpy()
         done = ready
     dense = _interpolate(outputs, centres)
     return dense[:width], dense[width:].reshape(streams, classes, -1)
+
+
+def _run_windows(model: ADHViT, frames: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    return model(frames[places])
 
 
 def _interpolate(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -84,7 +92,8 @@ def classify_clips(model: ADHViT, clips: Iterable[np.ndarray], runtime: Runtime)
     remaining = iter(clips)
     results = []
     while batch := list(islice(remaining, _batch_size(model, runtime))):
-        with runtime.autocast():
-            _, logits = model(runtime.tensor(np.stack(batch)).permute(0, 1, 4, 2, 3).contiguous())
-        results.append(logits.softmax(-1))
+        pixels = runtime.tensor(np.stack(batch)).permute(0, 1, 4, 2, 3).contiguous()
+        with runtime.autocast(), within_memory(MEMORY_ADVICE):
+            outputs = runtime.in_batches(model, pixels, len(pixels))
+        results += [logits.softmax(-1) for _, logits in outputs]
     return torch.cat(results).cpu().numpy()

@@ -37,6 +37,10 @@ class BackboneTraining(Schedule):
     """One clip from each labelled segment, spread over its length."""
     random_clips: Natural = 30
     """Clips per video, stream and epoch, labelled by their centre frame."""
+    frame_step: Count = 1
+    """A random clip takes every Nth frame. Extraction always takes consecutive ones."""
+    repeats: Count = 1
+    """Times that a batch holds each of its clips, augmented differently."""
     class_balance: Share = 1
     """1 draws random clips evenly over classes, 0 evenly over frames."""
     min_crop: Annotated[float, Field(gt=0, le=1)] = 0.85
@@ -58,6 +62,8 @@ class BackboneTraining(Schedule):
     def _has_clips(self) -> Self:
         if not (self.segment_clips or self.random_clips):
             raise ValueError("segment_clips and random_clips cannot both be off")
+        if self.batch_size % self.repeats:
+            raise ValueError(f"batch_size {self.batch_size} must be a multiple of repeats")
         return self
 
 

@@ -67,7 +67,7 @@ class ClipPool:
         if is_whole:
             frames = spread(self.starts[segment], self.stops[segment], self.frames)
         else:
-            frames = centre + window(self.frames)
+            frames = centre + self.config.frame_step * window(self.frames)
         return Clip(video, frames, labels)
 
 
@@ -80,7 +80,7 @@ class ClipSampler:
         self.config = config
         self.pools = [ClipPool(labels, s, config, frames, seed) for s in range(len(labels[0]))]
         clips = config.epochs * sum(pool.size for pool in self.pools)
-        self.steps = math.ceil(clips / config.batch_size)
+        self.steps = math.ceil(clips * config.repeats / config.batch_size)
         self.steps = min(self.steps, config.max_steps or self.steps)
         if config.alternate and self.steps <= config.period * (len(self.pools) - 1):
             raise PolyphonyError(
@@ -95,7 +95,10 @@ class ClipSampler:
         return step // self.config.period % len(self.pools)
 
     def batch(self, step: int) -> list[Clip]:
-        size = self.config.batch_size
+        return self._distinct_clips(step) * self.config.repeats
+
+    def _distinct_clips(self, step: int) -> list[Clip]:
+        size = self.config.batch_size // self.config.repeats
         streams = len(self.pools)
         period = self.config.period
         stream = self.active_stream(step)

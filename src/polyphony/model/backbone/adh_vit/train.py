@@ -19,6 +19,7 @@ from polyphony.runtime import ranks
 from polyphony.runtime.device import seed_torch
 from polyphony.runtime.prefetch import ahead
 from polyphony.runtime.run import Run
+from polyphony.runtime.trial import compile_if_sound
 from polyphony.training.loop import Trainer
 from polyphony.video.clips import ClipReader
 
@@ -37,6 +38,7 @@ class BackboneTrainer(Trainer[ADHViT]):
     """Fine-tunes ADH-ViT on clips. Each process takes its share of a step's batch."""
 
     title = "ADH-ViT"
+    memory_advice = "lower backbone.training.batch_size, or video.size"
 
     def __init__(
         self,
@@ -58,12 +60,25 @@ class BackboneTrainer(Trainer[ADHViT]):
         self.forward: Any = model
         if ranks.world_size() > 1:
             self.forward = nn.parallel.DistributedDataParallel(model, forward_sync_buffers=False)
-        if self.runtime.should_compile(steps):
-            self.forward = torch.compile(self.forward)
         self.batches: Iterator[tuple[np.ndarray, np.ndarray]] = iter(())
 
     def start(self, steps: range) -> None:
+        if self.runtime.should_compile(self.steps):
+            self._compile()
         self.batches = ahead(self._read_batch, steps, self.runtime.compute.workers)
+
+    def _compile(self) -> None:
+        pixels, _ = self._read_batch(0)
+        clips = self.runtime.tensor(pixels).permute(0, 1, 4, 2, 3).contiguous().float()
+        model = self.model.train()
+
+        def logits_of(clips: Tensor) -> Tensor:
+            with self.runtime.autocast():
+                return model(clips)[1]
+
+        # The trial runs outside DDP, which allows one backward pass for each forward one.
+        if compile_if_sound(logits_of, [clips], list(model.parameters())) is not logits_of:
+            self.forward = torch.compile(self.forward)
 
     def _read_batch(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         clips = self.sampler.batch(step)[ranks.own_rows(self.config.batch_size)]

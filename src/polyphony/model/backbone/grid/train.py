@@ -29,6 +29,7 @@ class GridTrainer(Trainer[GridNetwork]):
     """Each fold learns from the videos that it does not leave out."""
 
     title = "backbone"
+    memory_advice = "lower backbone.schedule.batch_size, or backbone.folds"
 
     def __init__(
         self,

@@ -1,0 +1,1 @@
+"""`polyphony doctor`: every path, on this machine's device, against the CPU's result."""
