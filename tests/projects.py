@@ -47,6 +47,7 @@ SHORT_GRID = {
     "backbone.network": {"cell_width": 8, "width": 16, "layers": 2, "looks_layers": 1},
     "backbone.schedule": {"max_steps": 8, "window": 16, "validations": 2},
     "diffusion.training.epochs": 2,
+    "live.training": {"max_steps": 4, "batch_size": 1},
 }
 TINY_FEATURES = {key: value for key, value in TINY.items() if key != "generate.demo"}
 
@@ -96,7 +97,7 @@ def clear_outputs(folder, name):
             remove(folder / output)
 
 
-def run_stages(folder, first="generate", last="evaluate"):
+def run_stages(folder, first="generate", last="evaluate_live"):
     names = list(STAGES)
     with contextlib.chdir(folder):
         for name in names[names.index(first) : names.index(last) + 1]:

@@ -63,11 +63,13 @@ CASES = {
         {"diffusion.model": {"architecture": "mstcn", "condition": ["input", "prediction"]}},
         {"diffusion.training.optimizer": "muon"},
     ],
+    "train_live": [{}],
     "assemble": [{}, {"postprocess.kind": "auto"}, {"postprocess.kind": "sequence"}],
     "extract_test_features": [{}],
     "evaluate": [{"evaluation": {"masks": ["boundary"], "clips": True}}],
+    "evaluate_live": [{}],
 }
-GRID_STAGES = ("extract_frozen", *BACKBONE_STAGES)
+GRID_STAGES = ("extract_frozen", *BACKBONE_STAGES, "train_live", "evaluate_live")
 GRID = SHORT_GRID | {"backbone.kind": "grid", "backbone.schedule.max_steps": 3}
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
 # Hashes of weights differ in their last bit's rounding, and versions shape no result.
@@ -77,7 +79,7 @@ VOLATILE = r'(?s)[0-9a-f]{64}|,\s*"versions": \{.*?\}'
 def stored_inputs(folder):
     project = format1_project(folder)
     upgrade(project)
-    run_stages(project, "assemble", "assemble")
+    run_stages(project, "train_live", "assemble")
     change_params(project, BRIEF)
     return project
 
@@ -124,7 +126,7 @@ def summarise(output):
     numbers = defaultdict(list)
     texts = defaultdict(str)
     for file in [output, *sorted(output.rglob("*"))]:
-        if not file.is_file() or file.suffix == ".png":
+        if not file.is_file() or file.suffix in (".png", ".html"):
             continue
         texts[file.suffix] += file.relative_to(output).as_posix()
         if file.suffix == ".npy":

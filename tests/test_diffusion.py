@@ -150,7 +150,7 @@ def test_a_gpu_step_reads_no_value_on_the_host(cpu):
     for name in ("shares", "kernel", "class_weights"):
         setattr(trainer, name, getattr(trainer, name).to("meta"))
     trainer.pads = True
-    assert trainer._padded_backward(torch.ones(2, device="meta"), *batch).shape == ()
+    assert trainer._padded_backward(torch.ones(2, device="meta"), *batch).shape == (2,)
 
 
 def test_the_padded_loss_compiles_to_one_graph(cpu):

@@ -32,7 +32,7 @@ def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dvc")
     data = feature_dataset(folder / "my $(data)")
     create(folder / "project", choose_params(data, None, TINY_FEATURES)[1])
-    assert len(stages_run(shell(folder / "project", "dvc", "repro"))) == 10
+    assert len(stages_run(shell(folder / "project", "dvc", "repro"))) == 12
     commit(folder / "project")
     return folder / "project"
 
@@ -47,7 +47,9 @@ def test_a_second_run_does_nothing_and_an_experiment_is_easy_to_read(copy):
     assert shell(copy, "git", "status", "--porcelain") == ""
     output = shell(copy, "dvc", "exp", "run", "-S", "diffusion.sampling_steps=50")
     assert stages_run(output) == ["assemble", "evaluate"]
-    assert "mean.average" in shell(copy, "dvc", "metrics", "diff")
+    difference = shell(copy, "dvc", "metrics", "diff")
+    assert "mean.average" in difference
+    assert "tested_on" not in difference
     header = shell(copy, "dvc", "metrics", "show").splitlines()[0]
     assert len(header) <= 200
     assert header.split()[1:3] == ["mean.accuracy", "mean.average"]
@@ -82,7 +84,9 @@ def test_a_new_test_video_retrains_nothing(copy, tmp_path):
         "extract_frozen",
         "extract_test_features",
         "evaluate",
+        "evaluate_live",
     ]
+    assert "tested_on" in shell(copy, "dvc", "metrics", "diff")
     assert "new" in metrics(copy, "videos")
 
 
@@ -180,7 +184,7 @@ def test_the_wheel_carries_the_repositorys_own_pipeline(tmp_path):
         for file in ("dvc.yaml", "stages/evaluate.py"):
             assert wheel.read(f"polyphony/template/{file}") == (ROOT / file).read_bytes()
         assert {
-            "polyphony/report/page.html",
+            "polyphony/report/viewer/player.js",
             "polyphony/config/presets/cpu.yaml",
             "polyphony/versions/release.json",
         } < {*wheel.namelist()}

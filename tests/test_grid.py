@@ -99,10 +99,9 @@ def test_a_videos_labels_never_reach_the_networks_that_read_it(videos, cpu):
 @given(st.lists(st.sampled_from("abcdefg"), min_size=2, max_size=30), st.integers(2, 8))
 def test_every_fold_has_videos_and_a_person_is_in_one(people, wanted):
     folds = assign_folds(people, wanted)
-    units = len(set(people)) if len(set(people)) > 1 else len(people)
-    assert set(folds) == set(range(min(wanted, units)))
-    if len(set(people)) > 1:
-        assert len(set(zip(people, folds, strict=True))) == units
+    units = len(set(people))
+    assert set(folds) == (set(range(min(wanted, units))) if units > 1 else {None})
+    assert len(set(zip(people, folds, strict=True))) == units
 
 
 def test_folds_are_even_runs_of_neighbours():

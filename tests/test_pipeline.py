@@ -79,14 +79,16 @@ def test_imports_point_one_way(trained):
 def test_changing_test_labels_changes_no_trained_weight(trained, project):
     (project / "outputs/demo/mapping.txt").unlink()
     run_stages(project, "prepare")
-    before, scores = hashes(project / "outputs/model"), metrics(project)
+    before = hashes(project / "outputs/model")
+    scores = metrics(project)
     for name in metrics(project, "videos"):
         for hand in ("left", "right"):
             write_text(
                 project / f"outputs/demo/groundTruth/{hand}/{name}.txt", "0 9 a\n10 50 idle\n"
             )
     run_stages(project, "prepare")
-    assert hashes(project / "outputs/model") == before
+    after = hashes(project / "outputs/model")
+    assert [file for file in after if after[file] != before[file]] == ["errors.json"]
     assert metrics(project) != scores
 
 

@@ -1,19 +1,27 @@
-"""The report in a real browser. Needs Chromium or Chrome on PATH."""
+"""The pages in a real browser. Needs Chromium or Chrome on PATH."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from projects import metrics
-from samples import prediction_of
+from samples import numbered_video, prediction_of, read_numbers
 
+from polyphony.cli import main
 from polyphony.data.timeline import Timeline
 from polyphony.evaluation.analysis import Results
 from polyphony.files import read_xml
 from polyphony.report.exports import EXPORTERS
-from polyphony.report.page import write_page
+from polyphony.report.overlay import write_preview
 from polyphony.report.pictures import draw_timeline
-from polyphony.report.style import font_for
+from polyphony.report.prediction_page import write_prediction_page
+from polyphony.report.style import Palette, font_for
+from polyphony.report.training_page import Training, write_training_page
+from polyphony.study.errors import study_errors
+from polyphony.study.times import Study
+from polyphony.video.source import read_edges
 
 BROWSER = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -46,30 +54,136 @@ def hostile():
     return Results([HOSTILE[0]], [np.roll(labels, 1)], [prediction], HOSTILE, [])
 
 
-def test_the_player_seeks_on_a_click_and_the_timelines_follow_it(trained, page):
-    page.goto((trained / "outputs/report/index.html").as_uri())
-    videos = metrics(trained, "videos")
-    shown = [text.split()[0] for text in page.locator("article h3").all_inner_texts()]
-    assert shown == sorted(videos, key=lambda name: videos[name]["average"])
-    assert f"{metrics(trained)['mean']['average']:.1f}" in page.inner_text("#scores")
-
-    band = page.locator(".band").first
-    band.click(position={"x": band.bounding_box()["width"] * 0.6, "y": 5})
-    video = "document.querySelector('video')"
-    page.wait_for_function(f"{video}.readyState > 1 && Math.abs({video}.currentTime - 3) < 0.1")
-    truth = (trained / f"outputs/demo/groundTruth/left/{shown[0]}.txt").read_text().split()
-    assert page.locator(".caption b").first.inner_text() in truth[58:62]
-    page.evaluate(f"{video}.play()")
-    page.wait_for_function(
-        "parseFloat(document.querySelector('.band').style.getPropertyValue('--now')) > 70"
+def open_report(page, results, folder):
+    timelines = {
+        name: said.timeline for name, said in zip(results.names, results.predictions, strict=True)
+    }
+    truths = dict(zip(results.names, results.truths, strict=True))
+    study = Study(results.streams, results.classes, [], truths, timelines)
+    training = Training(
+        results.names[0], "", Palette(results.classes), {}, study_errors(study, study), [], [], []
     )
+    write_training_page(folder / "index.html", results, training)
+    page.goto((folder / "index.html").as_uri())
+
+
+def pictured_number(page):
+    """As `numbered_video` drew it, in what the player shows."""
+    page.wait_for_function("film.readyState > 1 && !film.seeking")
+    page.evaluate(
+        """() => {
+          const canvas = Object.assign(document.createElement("canvas"), {width: 160, height: 160});
+          canvas.getContext("2d").drawImage(film, 0, 0, 160, 160);
+          canvas.id = "copy";
+          canvas.style = "position: fixed; top: 0; left: 0; z-index: 9";
+          document.getElementById("copy")?.remove();
+          document.body.append(canvas);
+        }"""
+    )
+    picture = Image.open(io.BytesIO(page.locator("#copy").screenshot())).convert("RGB")
+    return read_numbers(np.asarray(picture)[None])[0]
+
+
+def test_the_report_explains_itself_and_leads_to_a_confusions_moments(trained, page):
+    page.goto((trained / "outputs/report/index.html").as_uri())
+    header = page.inner_text("header")
+    assert "the synthetic demo" in header
+    assert "Split 1" in header
+    assert f"{metrics(trained)['mean']['average']:.1f}\nOverall score" in header
+    videos = metrics(trained, "videos")
+    shown = page.locator("#videos td.text").all_inner_texts()
+    assert shown == sorted(videos, key=lambda name: videos[name]["average"])
+    assert page.locator("#curves svg").count() == 6
+
+    first = page.locator("#confusions tbody tr").first
+    true, said, stream = first.locator("td").all_inner_texts()[:3]
+    first.click()
+    row = 2 * ["left", "right"].index(stream)
+    assert page.locator(".now").all_inner_texts()[row : row + 2] == [true, said]
+    position = page.inner_text("#position")
+    page.reload()
+    assert page.inner_text("#position") == position
+    page.click("#play")
+    page.wait_for_function("text => byId('position').textContent != text", arg=position)
+
+
+@pytest.mark.parametrize("rate", ["29.97", "variable"])
+def test_each_step_shows_the_next_frame(rate, page, tmp_path):
+    frames = 700
+    intervals = np.random.default_rng(0).choice([0.008, 0.033, 0.21], frames)
+    times = np.arange(frames) * 1001 / 30000 if rate == "29.97" else intervals.cumsum()
+    video = numbered_video(tmp_path / "v.mp4", fps=29.97, times=times)
+    write_preview(tmp_path / "v #1.mp4", video)
+    labels = (np.arange(frames) // 3 % 2)[None]
+    prediction = prediction_of(labels, ["action"], ["a", "b"], Timeline(read_edges(video), 10))
+    write_prediction_page(tmp_path / "v.html", "v", prediction, "v #1.mp4", {})
+    page.goto((tmp_path / "v.html").as_uri())
+    page.focus("#timeline")
+    keys = ["ArrowRight"] * 4 + ["ArrowDown", "End"] + ["ArrowLeft"] * 4
+    for key, frame in zip(keys, [1, 2, 3, 4, 6, 699, 698, 697, 696, 695], strict=True):
+        page.keyboard.press(key)
+        assert page.inner_text("#position").endswith(f"frame {frame}")
+        assert pictured_number(page) == frame
+        assert page.inner_text(".now") == "ab"[labels[0, frame]]
+    page.goto(page.evaluate("byId('link').href"))
+    page.reload()
+    assert page.inner_text("#position").endswith("frame 695")
+
+    (tmp_path / "v #1.mp4").unlink()
+    page.reload()
+    page.wait_for_selector("text=The video is missing")
+
+
+def test_pages_fit_400_pixels_and_show_in_the_dark_and_in_print(trained, page, tmp_path):
+    segments = trained / "outputs/predictions/segments"
+    main(["study", str(segments), "--out", str(tmp_path)])
+    page.set_viewport_size({"width": 400, "height": 700})
+    for path in (tmp_path / "index.html", trained / "outputs/report/index.html"):
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 400
+        score = page.locator(".tile .value").first.bounding_box()
+        assert score["x"] + score["width"] < 400
+        assert score["y"] < 400
+
+    page.emulate_media(color_scheme="dark")
+    assert np.asarray(Image.open(io.BytesIO(page.screenshot()))).mean() < 100
+    page.emulate_media(media="print")
+    band = page.locator("#timeline canvas").first.screenshot()
+    assert np.ptp(np.asarray(Image.open(io.BytesIO(band)).convert("RGB")), axis=-1).max() > 50
+
+
+def test_a_large_report_drops_nothing_and_draws_little(page, tmp_path):
+    random = np.random.default_rng(0)
+    classes = [f"class {index}" for index in range(200)]
+    truths = [random.integers(200, size=(2, n)).repeat(60, 1) for n in [1800] + [20] * 299]
+    predictions = []
+    for truth in truths:
+        timeline = Timeline(np.arange(truth.shape[1] + 1) / 30, 0.1)
+        predictions.append(
+            prediction_of(np.roll(truth, 7, 1), ["left", "right"], classes, timeline)
+        )
+    open_report(
+        page, Results([f"v{n}" for n in range(300)], truths, predictions, classes, []), tmp_path
+    )
+    assert page.evaluate("document.querySelectorAll('*').length") < 4000
+    assert page.evaluate("document.documentElement.scrollHeight") < 6000
+    assert page.evaluate("new Set(page.colours).size") == 200
+    page.locator("#classes input").first.fill("class 199")
+    assert page.locator("#classes tbody").first.locator(".class").all_inner_texts() == ["class 199"]
+
+    page.goto((tmp_path / "index.html").as_uri() + "#video=v0&t=3000")
+    page.focus("#timeline")
+    for _ in range(8):
+        page.keyboard.press("+")
+    start, end = page.evaluate("now.span")
+    assert start < 3000 < end < start + 15
 
 
 def test_labels_stay_text_in_the_page(hostile, page, tmp_path):
-    write_page(tmp_path / "index.html", hostile, {}, [])
-    page.goto((tmp_path / "index.html").as_uri())
+    open_report(page, hostile, tmp_path)
+    page.click("#confusions tbody tr")
     assert page.evaluate("window.run") is None
-    assert page.inner_text(".legend") == "".join(HOSTILE)
+    assert page.inner_text("#legend") == "".join(HOSTILE)
 
 
 def test_labels_stay_text_in_exports_and_pictures(hostile, tmp_path):
@@ -77,7 +191,7 @@ def test_labels_stay_text_in_exports_and_pictures(hostile, tmp_path):
     for kind in ("csv", "vtt"):
         EXPORTERS[kind](prediction, tmp_path, "v", tmp_path / "v.mp4")
     bands = (hostile.truths[0], prediction.labels, prediction.streams)
-    picture = draw_timeline("$x$", *bands, prediction.timeline, HOSTILE)
+    picture = draw_timeline("$x$", *bands, prediction.timeline, Palette(HOSTILE))
     assert "action,'=cmd()," in (tmp_path / "v.csv").read_text()
     assert "<" not in (tmp_path / "v.vtt").read_text()
     assert picture.startswith(b"\x89PNG")

@@ -25,7 +25,8 @@ from polyphony.config.params import read_params
 from polyphony.project import format1
 from polyphony.project.upgrade import upgrade
 
-UNTRAINED = ["prepare", "assemble", "evaluate"]
+LAST = ["train_live", "assemble", "evaluate", "evaluate_live"]
+UNTRAINED = ["prepare", *LAST]
 
 
 @pytest.fixture
@@ -89,22 +90,30 @@ def test_migrated_outputs_are_laid_out_as_the_steps_make_them(old):
     assert [path.read_text() for path in sorted(outputs.glob("features/*/origin.json"))] == origins
 
 
+def test_a_project_keeps_its_split_when_videos_come_and_go(old):
+    tested = list(metrics(old, "videos"))
+    upgrade(old)
+    videos = sorted(old.glob("outputs/demo/videos/*"))
+    for number in range(6):
+        content = videos[0].read_bytes() + bytes(number + 1)
+        videos[0].with_stem(f"new{number}").write_bytes(content)
+        for labels in old.glob(f"outputs/demo/groundTruth/*/{videos[0].stem}.txt"):
+            shutil.copy(labels, labels.with_stem(f"new{number}"))
+    run_stages(old, "prepare", "prepare")
+    assert [path.stem for path in old.glob("outputs/labels/test/*.npy")] == tested
+
+
 def test_pending_changes_and_the_users_additions_survive(old):
     edit(old / "params.yaml", "distraction: 1.0", "distraction: 0.5")
     own_stage = "stages:\n  count:\n    cmd: echo 1 > count.txt\n    outs: [count.txt]\n"
     edit(old / "dvc.yaml", "\nstages:\n", f"\n{own_stage}")
     shell(old, "dvc", "repro", "count")
     shell(old, "dvc", "freeze", "train_backbone")
-    assert list(upgrade(old).reruns) == ["prepare", "train_segmenter", "assemble", "evaluate"]
+    assert list(upgrade(old).reruns) == ["prepare", "train_segmenter", *LAST]
     stages = yaml.safe_load((old / "dvc.yaml").read_text())["stages"]
     assert stages["train_backbone"]["frozen"]
     assert stages["count"]["outs"] == ["count.txt"]
-    assert stages_run(shell(old, "dvc", "repro")) == [
-        "prepare",
-        "train_segmenter",
-        "assemble",
-        "evaluate",
-    ]
+    assert stages_run(shell(old, "dvc", "repro")) == ["prepare", "train_segmenter", *LAST]
 
 
 def test_an_experiment_straight_after_the_upgrade_keeps_the_model_and_a_frozen_stage(old):
@@ -164,7 +173,7 @@ def test_a_model_that_a_stopped_retraining_mixed_is_not_carried_over(old):
     assert "extract_features" in upgrade(old).reruns
     assert not (old / "outputs/model").exists()
     with pytest.raises(SystemExit, match="made with another backbone"):
-        run_stages(old, "assemble", "assemble")
+        run_stages(old, "train_live", "assemble")
 
 
 def test_a_stopped_upgrade_blocks_the_pipeline_and_can_be_run_again(old, monkeypatch):

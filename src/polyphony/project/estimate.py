@@ -40,7 +40,7 @@ from polyphony.video.source import decode_frames, read_header
 SAMPLE_SECONDS = 6
 STARTING_SECONDS = 25
 """DVC's own work, and importing torch in each stage."""
-PREVIEW_COST = 5
+PREVIEW_COST = 2
 """A watchable copy takes about this many times as long as a proxy, and has its size."""
 STORED_COPIES = 2
 """Each output is in DVC's cache too."""

@@ -13,22 +13,21 @@ from polyphony.prediction import Prediction
 from polyphony.report.style import Palette, font_for
 from polyphony.video.pictures import Resizer, upright_size
 from polyphony.video.proxy import cache_key
-from polyphony.video.source import decode_frames, read_header
-from polyphony.video.writer import WATCHABLE, write_video
+from polyphony.video.source import Frame, decode_frames, read_header
+from polyphony.video.writer import QUICK, WATCHABLE, write_video
 
 PREVIEW_PIXELS = 480
 OVERLAY_PIXELS = (640, 1920)
 
 
-def _pictures(
+def _sized(
     video: Path, pixels: tuple[int, int], title: str | None = None
-) -> Iterator[tuple[np.ndarray, float]]:
-    aspect = read_header(video).pixel_aspect
-    resize = Resizer()
+) -> Iterator[tuple[Frame, tuple[int, int]]]:
+    """Each frame, and the size to show it at."""
     size = None
     for frame in decode_frames(video, title):
-        size = size or upright_size(frame.picture, aspect, *pixels)
-        yield resize(frame.picture, *size), frame.start
+        size = size or upright_size(frame.picture, frame.pixel_aspect, *pixels)
+        yield frame, size
 
 
 def cached_preview(video: Path, content_hash: str, cache: Path) -> Path:
@@ -42,9 +41,11 @@ def cached_preview(video: Path, content_hash: str, cache: Path) -> Path:
 
 
 def write_preview(path: Path, video: Path) -> None:
+    resize = Resizer()
+    frames = _sized(video, (2, PREVIEW_PIXELS))
+    pictures = ((resize.to_encode(frame.picture, *size), frame.start) for frame, size in frames)
     with replacing(path) as partial:
-        pictures = _pictures(video, (2, PREVIEW_PIXELS))
-        write_video(partial, pictures, read_header(video).fps, WATCHABLE)
+        write_video(partial, pictures, read_header(video).fps, QUICK)
 
 
 def write_overlay(path: Path, prediction: Prediction, video: Path) -> None:
@@ -55,8 +56,10 @@ def write_overlay(path: Path, prediction: Prediction, video: Path) -> None:
 def _labelled(prediction: Prediction, video: Path) -> Iterator[tuple[np.ndarray, float]]:
     colours = Palette(prediction.classes, prediction.idle).colours
     font = None
-    pictures = _pictures(video, OVERLAY_PIXELS, "drawing")
-    for (pixels, seconds), labels in zip(pictures, prediction.labels.T, strict=True):
+    resize = Resizer()
+    frames = _sized(video, OVERLAY_PIXELS, "drawing")
+    for (frame, shown), labels in zip(frames, prediction.labels.T, strict=True):
+        pixels = resize(frame.picture, *shown)
         size = max(pixels.shape) // 30
         font = font or ImageFont.truetype(font_for(prediction.classes + prediction.streams), size)
         picture = Image.fromarray(pixels)
@@ -73,4 +76,4 @@ def _labelled(prediction: Prediction, video: Path) -> Iterator[tuple[np.ndarray,
             foot = picture.height
             draw.rectangle((0, foot - 1.6 * size, picture.width, foot), (160, 30, 20, 220))
             draw.text((size / 2, foot - 0.8 * size), UNFAMILIAR_MARK, "white", font, "lm")
-        yield np.asarray(picture), seconds
+        yield np.asarray(picture), frame.start

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from polyphony.video.hdr import is_pq, tone_map
@@ -34,6 +35,26 @@ class Resizer:
         if is_pq(picture):
             pixels = tone_map(pixels, picture)
         return self._orientation.apply(pixels)
+
+    def to_encode(
+        self, picture: av.VideoFrame, width: int, height: int
+    ) -> av.VideoFrame | np.ndarray:
+        """As a call, but a picture that needs only scaling skips the trip through RGB."""
+        if self._orientation != Orientation() or is_pq(picture):
+            return self(picture, width, height)
+        scaled = self._scaler.reformat(
+            picture,
+            width,
+            height,
+            "yuv420p",
+            dst_colorspace="ITU601",
+            interpolation="AREA",
+            src_color_range=picture.color_range,
+            dst_color_range="MPEG",
+            threads=1,
+        )
+        scaled.pict_type = PictureType.NONE  # Or the encoder would copy the source's choice.
+        return scaled
 
 
 def _upright_sides(picture: av.VideoFrame, pixel_aspect: float) -> list[float]:

@@ -7,6 +7,9 @@ import numpy as np
 
 from polyphony.model.decoding.sequence import Habits
 
+CAUTION = 1
+"""A change must win by this much: a late one costs a few frames, but a wrong one stays."""
+
 
 class Decider:
     """Evidence is log-probabilities, (steps, window, classes). Each step decides the first frame
@@ -60,7 +63,7 @@ class Decider:
         haste[-1] = 0
         staying = (leaving[:, label] - haste[1:]).max()
         switching = entering + self._owed - self._switches[label] - haste[0]
-        if switching.max() > staying:
+        if switching.max() > staying + CAUTION:
             return self._start(int(switching.argmax()))
         self._owed = np.maximum(0, self._owed + evidence - evidence[label])
         self._length += 1

@@ -8,7 +8,7 @@ from polyphony.model.backbone.grid.follower import Glimpses
 from polyphony.model.temporal import ChannelDropout, Past, Temporal
 
 WIDTH = 64
-MOTION_LAYERS = 6
+MOTION_LAYERS = 7
 LOOKS_LAYERS = 4
 
 

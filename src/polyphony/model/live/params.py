@@ -11,8 +11,8 @@ from polyphony.config.section import Count, Natural, Positive, Rate, Section, Sh
 class LiveSchedule(Schedule):
     """How the live networks learn."""
 
-    epochs: Count = 10
-    batch_size: Count = 3
+    epochs: Count = 14
+    batch_size: Count = 2
     """Windows a step, for each fold."""
     learning_rate: Positive = 4e-3
     weight_decay: Weight = 0.05
@@ -20,7 +20,7 @@ class LiveSchedule(Schedule):
     cosine_decay: bool = True
     validations: Count = 2
     keep: Literal["best", "last"] = "last"
-    min_steps: Natural = 300
+    min_steps: Natural = 600
     """More epochs are run if they would take fewer steps than this."""
     max_steps: Count = 4000
     """Fewer epochs are run if they would take more steps than this."""

@@ -23,7 +23,7 @@ from polyphony.runtime.run import Run
 from polyphony.training.loop import Trainer
 from polyphony.training.muon import Muon
 
-WINDOW = 160
+WINDOW = 288
 TIME_STRETCH = 0.5
 LABEL_SMOOTHING = 0.1
 MOST_TRIED_FRAMES = 20_000

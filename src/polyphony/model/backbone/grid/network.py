@@ -163,7 +163,9 @@ class GridNetwork(nn.Module):
     def start_from(self, trained: Self) -> None:
         """Take over another's weights. It may have fewer folds, and fewer classes."""
         folds = torch.arange(self.folds) % trained.folds
-        for (name, weight), of_trained in zip(self.named_parameters(), trained.parameters(), strict=True):
+        for (name, weight), of_trained in zip(
+            self.named_parameters(), trained.parameters(), strict=True
+        ):
             own = weight.data
             old = of_trained[folds]
             if name.rpartition(".")[0] in ("motion.head", "looks.head", "looks_head"):
