@@ -5,12 +5,14 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import backbone, scoring, segmenter
+from benchmarks import backbone, default, scoring, segmenter
 from polyphony.files import write_json
 from polyphony.runtime.device import Runtime
 from polyphony.runtime.params import Compute
 
 ROWS = {
+    "training_from_files": default.training,
+    "predicting": default.predicting,
     "segmenter_training": segmenter.training,
     "sampling": segmenter.sampling,
     "extraction_dense": backbone.extraction_dense,
@@ -25,7 +27,12 @@ def main() -> None:
     parser.add_argument("--diffact", type=Path, required=True, help="a checkout of DiffAct")
     parser.add_argument("--json", type=Path, help="where to write each row's lowest ratio")
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS))
-    parser.add_argument("--precision", choices=("auto", "float32", "bfloat16"), default="auto")
+    parser.add_argument(
+        "--precision",
+        choices=("float32", "bfloat16"),
+        default="float32",
+        help="DiffAct is always in float32, so only that is like for like",
+    )
     args = parser.parse_args()
     if not (args.diffact / "model.py").is_file():
         parser.error(f"{args.diffact} is not a checkout of DiffAct: it has no model.py")

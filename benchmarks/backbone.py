@@ -36,7 +36,7 @@ PEER_BATCH = 16
 SMALL = {
     "video.size": 112,
     "backbone.model.depth": 4,
-    "backbone.training": {"alternate": False, "mixup": 0.8, "drop_path": 0.1, "drop_tokens": 0.5},
+    "backbone.training": {"alternate": False, "mixup": 0.8, "drop_path": 0.1},
 }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from test_diffusion import example, small, trainer_for
+from torch._dynamo import config as dynamo_config
 
 from polyphony import PolyphonyError
 from polyphony.cli import main
@@ -143,9 +144,9 @@ def test_a_bad_graph_is_reported_once_and_done_without(graph, message, monkeypat
 )
 def test_compiled_code_is_used_only_if_it_agrees(compiler, message, monkeypatch, capsys):
     monkeypatch.setattr(torch, "compile", compiler)
-    monkeypatch.setattr("torch._dynamo.config.suppress_errors", False)
     network = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Dropout())
-    chosen = compile_if_sound(network, [torch.ones(4, 8)], list(network.parameters()))
+    with dynamo_config.patch(suppress_errors=False):
+        chosen = compile_if_sound(network, [torch.ones(4, 8)], list(network.parameters()))
     assert (chosen is network) == bool(message)
     assert (message or "") in capsys.readouterr().err
 
@@ -191,11 +192,11 @@ def test_the_default_networks_make_no_tensor_on_another_device():
 
 def test_a_long_video_is_sampled_in_windows_that_join_up(cpu, monkeypatch):
     model = small(architecture="mstcn", sample_rate=2)
-    features = example(301).read()
+    features = example(1201).read()
     monkeypatch.setattr(torch, "randn", lambda shape, **_: torch.zeros(shape))
     whole = sampling.Sampler(model, Sampling(steps=2), cpu)(features, trace=True)
-    monkeypatch.setattr(sampling, "WINDOW", 50)
-    monkeypatch.setattr(sampling, "CONTEXT", 45)
+    monkeypatch.setattr(sampling, "WINDOW", 250)
+    monkeypatch.setattr(sampling, "CONTEXT", 200)
     joined = sampling.Sampler(model, Sampling(steps=2), cpu)(features, trace=True)
     np.testing.assert_allclose(joined.belief, whole.belief, atol=1e-5)
     assert joined.trajectory[0].shape == whole.trajectory[0].shape

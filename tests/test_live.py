@@ -175,7 +175,8 @@ def test_a_slow_machine_drops_frames_and_keeps_up(restless, tmp_path, monkeypatc
 def stream_to(file, seconds):
     with suppress(OSError, av.FFmpegError), av.open(file, "w", "mpegts") as container:
         stream = container.add_stream("libx264", 20, {"tune": "zerolatency", "g": "10"})
-        stream.width, stream.height = 160, 96
+        stream.cctx.width = 160
+        stream.cctx.height = 96
         for index in range(20 * seconds):
             container.mux(
                 stream.encode(av.VideoFrame.from_ndarray(numbered_picture(index), "rgb24"))

@@ -234,6 +234,7 @@ def test_copies_stay_together_or_are_pointed_out(data):
         roles = read(data, split=split).roles
         assert roles["copy"] == roles["p0_take0"]
     write_text(data / "splits/test.txt", "copy\nother_camera\n")
+    write_text(data / "splits/train.txt", "p0_take0\np0_take1\n")
     said = notes(read(data))
     assert "same content both trains and tests, which flatters: p0_take0 and copy" in said
     assert "p0_take1 and other_camera" in said

@@ -187,7 +187,10 @@ class LabelledFiles:
             )
             spans = [span for track in self.tracks[first] for span in track.spans]
             length = max(s.stop * (fps if s.unit.endswith("seconds") else 1) for s in spans)
-            frames_first = abs(rows - length) < abs(columns - length)
+            # Labels may end long before their video, but not after it.
+            longest = length - self.config.tolerance_frames - 1
+            misfits = [(size < longest, abs(size - length)) for size in (rows, columns)]
+            frames_first = misfits[0] < misfits[1]
         layout = FeatureLayout(columns if frames_first else rows, frames_first)
         if frames_first:
             self.notes.append("the features are [frames, channels], and are read transposed")

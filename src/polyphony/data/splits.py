@@ -161,7 +161,9 @@ class Splitter:
             roles |= dict.fromkeys(new, role)
             joining = [name for name in new if name not in self.model_labelled]
             if joining and role == "test":
-                self.account.notes.append(f"these test, as their person does: {shortened(joining)}")
+                self.account.notes.append(
+                    f"these test, as the same person or recording does: {shortened(joining)}"
+                )
         tested = list(roles.values()).count("test")
         if tested < len(roles) / self.config.folds / 2:
             self.account.notes.append(

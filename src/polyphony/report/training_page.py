@@ -82,7 +82,7 @@ def write_training_page(path: Path, results: Results | None, training: Training)
             "falls while the loss does, that stage is learning its videos by heart."
         )
         page.add("curves", "How it learned", text, {"kind": "curves", "curves": training.curves})
-    page.add("run", "About this run", " ".join(training.notes))
+    page.add("about", "About this run", " ".join(training.notes))
     page.write(path)
 
 

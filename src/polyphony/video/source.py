@@ -21,6 +21,8 @@ REORDER_DEPTH = 16
 JUMP_BACK_SECONDS = 0.1
 JUMP_AHEAD_SECONDS = 10
 MAX_PIXELS = 8192 * 8192
+PIXELS_FOR_FRAME_THREADS = 1280 * 720
+"""Most files have one slice a frame, so only several frames at once keep all cores busy."""
 
 
 class Frame(NamedTuple):
@@ -134,6 +136,8 @@ def decode_frames(path: Path, progress_title: str | None = None) -> Iterator[Fra
 def _in_time_order(
     path: Path, container: InputContainer, stream: av.VideoStream
 ) -> Iterator[tuple[av.VideoFrame, float]]:
+    if stream.cctx.width * stream.cctx.height >= PIXELS_FOR_FRAME_THREADS:
+        stream.cctx.thread_type = "AUTO"
     pictures: deque[av.VideoFrame] = deque()
     times: list[float] = []
     interval = 1 / _fps(stream)

@@ -29,7 +29,11 @@ class _Unfold(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, kernel: int, taps: Taps) -> Tensor:
         ctx.taps = taps
-        unfolded = x.new_zeros(*x.shape[:-2], kernel, *x.shape[-2:])
+        unfolded = x.new_empty(*x.shape[:-2], kernel, *x.shape[-2:])
+        # Only the two ends can read outside the video, and most of a long one lies between them.
+        edge = max(here.start for _, here, _ in taps) if len(taps) == kernel else x.shape[-1]
+        unfolded[..., :edge] = 0
+        unfolded[..., x.shape[-1] - edge :] = 0
         for tap, here, there in taps:
             unfolded[..., tap, :, here] = x[..., there]
         return unfolded

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 EVEN_TRUST = (0.5, 0.5)
@@ -40,6 +39,8 @@ def fit_trust(opinions: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 
     `opinions` is (2, frames, classes) of log-probabilities, and `truth` is (frames,).
     """
+    from scipy.optimize import minimize  # Deferred: prediction needs none of it.
+
     if not len(truth):
         return EVEN_TRUST
     every = max(1, opinions[0].size // FITTED_SCORES)
