@@ -218,7 +218,7 @@ stages:
       - outputs/labels/training
       - outputs/features/training
     outs:
-      - outputs/model/errors.json
+      - outputs/model/errors.json: {persist: true}
       - outputs/mas/test
       - outputs/predictions
       - outputs/report

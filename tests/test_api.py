@@ -12,7 +12,7 @@ from samples import feature_dataset
 
 import polyphony
 from polyphony import progress
-from polyphony.report.style import class_colours
+from polyphony.report.style import Palette
 from polyphony.training.loop import Trainer
 
 
@@ -70,7 +70,7 @@ def test_train_resumes_and_repeats_only_what_changed(data, tmp_path, capsys, mon
     assert steps_run(capsys) == ["assemble", "evaluate"]
     (data / "groundTruth/left/p0_take0.txt").write_text("take_cup\n" * 60)
     polyphony.train(data, tmp_path / "run", params=params | {"diffusion.sampling_steps": 2})
-    assert steps_run(capsys) == ["prepare", "evaluate"]
+    assert steps_run(capsys) == ["prepare", "evaluate", "evaluate_live"]
 
 
 def test_train_writes_over_nothing_of_the_users(data, trained, tmp_path):
@@ -116,7 +116,7 @@ def test_each_frame_has_probabilities_and_features(model, video, trained):
     assert prediction.probabilities.shape == (2, 100, 7)
     np.testing.assert_allclose(prediction.probabilities.sum(-1), 1, atol=1e-4)
     first = prediction[0]
-    own = prediction.probabilities[0, : first.end_frame + 1, model.classes.index(first.label)]
+    own = prediction.confidence[0, : first.end_frame + 1]
     assert own.mean() == pytest.approx(first.confidence, abs=1e-3)
     stored = np.load(trained / f"outputs/mas/test/{video.stem}.npy")
     # The model works at half of this video's frame rate.
@@ -127,5 +127,5 @@ def test_a_prediction_draws_its_timeline_in_a_notebook(model, video):
     prediction = model.predict(video)
     picture = Image.open(io.BytesIO(prediction._repr_png_()))
     drawn = {"#{:02x}{:02x}{:02x}".format(*colour) for _, colour in picture.getcolors(10**6)}
-    colours = class_colours(len(model.classes))
+    colours = Palette(model.classes, prediction.idle).colours
     assert drawn & set(colours) == {colours[label] for label in np.unique(prediction.labels)}

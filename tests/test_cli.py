@@ -23,7 +23,7 @@ def test_the_version_and_a_wrong_flag(tmp_path, capsys):
     done = attempt(tmp_path, "polyphony", "predict", "a.mp4", "--out", "o", "--format", "pdf")
     assert done.returncode == 2
     assert "pdf" in done.stderr
-    assert list(Format) == list(EXPORTERS)
+    assert list(Format) == [*EXPORTERS, "mp4", "html"]
 
 
 def test_a_misspelt_second_format_is_not_taken_for_a_video(tmp_path):

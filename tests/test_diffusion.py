@@ -136,8 +136,8 @@ def test_padding_changes_no_loss_and_no_gradient(cpu, sigma, monkeypatch):
     results = []
     for pads in (False, True):
         trainer = trainer_for(small().eval(), cpu, [example(50), example(81, 1)], label_sigma=sigma)
-        trainer.pads = pads
         trainer.start(range(1))
+        trainer.pads = pads
         results.append([trainer.backward(0), *(p.grad for p in trainer.model.parameters())])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
 

@@ -44,7 +44,8 @@ def test_a_loss_and_a_backbone_can_be_added(tmp_path, monkeypatch):
     shell(project, "dvc", "repro")
 
     plain = last_loss(project)
-    assert follow("A loss", checkout, project) == [[], ["train_segmenter", "assemble", "evaluate"]]
+    reruns = ["train_segmenter", "assemble", "evaluate", "evaluate_live"]
+    assert follow("A loss", checkout, project) == [[], reruns]
     # Seven classes have an entropy of at most 1.95, and of two streams one may count double.
     assert 0.2 < plain - last_loss(project) < 0.6
 

@@ -57,6 +57,9 @@ def test_each_process_takes_its_own_gpu_and_says_so(two_gpus, monkeypatch, capsy
     assert torch.backends.python_native.triton.enabled is False
     with pytest.raises(PolyphonyError, match=r"no device cuda:2: .* sees 2 GPUs"):
         Runtime.choose(Compute(device="cuda:1"))
+    monkeypatch.setenv("LOCAL_RANK", "2")
+    with pytest.raises(PolyphonyError, match=r"Lower compute\.processes"):
+        choice.choose_device.__wrapped__("auto")
 
 
 def test_a_gpu_that_cannot_compute_is_passed_over_aloud(two_gpus, capsys):
@@ -95,7 +98,6 @@ def recorded(monkeypatch):
 
     monkeypatch.setattr(graphs, "Graph", graph)
     monkeypatch.setattr(Runtime, "on_gpu", True)
-    monkeypatch.setattr(Runtime, "peak_memory_share", lambda _: 0.1)
     monkeypatch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
     return lengths
 

@@ -149,10 +149,18 @@ def test_models_that_cannot_go_live_say_what_to_set(trained, trained_grid, tmp_p
 
 
 @pytest.mark.parametrize(
-    "url", ["rtsp://me:s3cret@cam/1", "http://me:s3/c@r?et@cam/1", "rtsp://cam/1?password=s3cret"]
+    ("url", "shown"),
+    [
+        ("rtsp://me:s3cret@cam/1", "rtsp://cam/1"),
+        ("http://me:s3/c@ret@cam/1", "http://cam/1"),
+        ("rtsp://cam/1?password=s3cret", "rtsp://cam/1"),
+        ("http://cam/1?user=me&pwd=s3@cret", "http://..."),
+        ("rtsp://cam/user=me_password=s3cret_channel=1", "rtsp://cam/user=me_password=..."),
+        ("me:s3cret@cam/1", "cam/1"),
+    ],
 )
-def test_a_password_is_never_shown(url):
-    assert str(Source(url, paced=False)).endswith("://cam/1")
+def test_a_password_is_never_shown(url, shown):
+    assert str(Source(url, paced=False)) == shown
 
 
 def test_a_slow_machine_drops_frames_and_keeps_up(restless, tmp_path, monkeypatch, capsys):

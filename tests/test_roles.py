@@ -113,6 +113,15 @@ def test_the_record_can_be_edited_but_not_into_a_leak(tmp_path):
     assert having(grown, "test") == having(roles, "test") | {f"{person}_1", f"{person}_2"}
 
 
+def test_a_test_video_that_is_away_for_a_run_still_tests_when_it_is_back():
+    names = [f"v{index}" for index in range(5)]
+    roles, record, _ = deal(names)
+    (tested,) = having(roles, "test")
+    _, record, said = deal([name for name in names if name != tested], record)
+    assert f"are gone, so the test set has changed: {tested}" in said
+    assert deal(names, record)[0][tested] == "test"
+
+
 def test_a_changed_param_still_has_its_effect():
     names = [f"{person}_{take}" for person in "abcde" for take in range(4)]
     roles, record, _ = deal(names)

@@ -177,6 +177,25 @@ def test_a_study_of_predictions_counts_each_once_and_shows_the_models_errors(
     assert len(list(predicted.glob("study/previews/*.mp4"))) == 2
 
 
+def test_a_corrected_time_counts_though_its_frame_number_was_left(tmp_path, capsys):
+    header = "stream,label,start_s,end_s,start_frame,end_frame,confidence\n"
+    for name, change in (("said", 2.0), ("truth", 8.0)):
+        rows = f"action,pick,0.0,{change},0,19,0.9\naction,fit,{change},10.0,20,99,0.9\n"
+        write_text(tmp_path / name / "v.csv", header + rows)
+    main(["score", str(tmp_path / "truth"), str(tmp_path / "said"), "--json"])
+    assert json.loads(capsys.readouterr().out)["mean"]["accuracy"] == pytest.approx(40)
+
+
+def test_one_broken_marker_or_an_early_hand_leaves_the_other_cycles_usual(tmp_path):
+    rows = [("v0", "left", 0.5, 0.8, "pick")]
+    for video in ("v0", "v1", "v2"):
+        rows += [(video, "left", 1, 2, "pick"), (video, "left", 2, 9, "fit")]
+        rows.append((video, "right", 0.96, 5, "hold"))
+    found = study(tmp_path, rows, "--cycle", "pick")["cycles"]
+    assert found.skipped.tolist() == ["fit (left), hold (right)", "", "", ""]
+    assert not found.long.any()
+
+
 def test_errors_are_those_of_the_same_figures():
     truth = {"a": np.array([[0, 1, 1, 0, 1, 1]]), "b": np.array([[0, 0, 0, 0, 1, 1]])}
     said = {"a": np.array([[0, 1, 1, 1, 1, 1]]), "b": np.array([[0, 0, 0, 0, 0, 0]])}

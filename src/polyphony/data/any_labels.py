@@ -58,14 +58,23 @@ def label_folders(path: Path) -> list[Path]:
     return [folder for folder in inside if folder.name.lower() in LABEL_FOLDERS]
 
 
+def dataset_of(path: Path) -> Path:
+    return path.parent if path.name.lower() in LABEL_FOLDERS else path
+
+
 def _layout(path: Path, config: Data, known: Iterable[str]) -> Layout:
     """A dataset's videos give its labels their frames, even if only its labels are named."""
-    home = path.parent if path.name.lower() in LABEL_FOLDERS else path
+    home = dataset_of(path)
     folders = label_folders(home)
     if not folders:
         return loose_layout(path, config, known)
     with suppress(PolyphonyError):  # It may have no videos.
-        return find_layout(config.model_copy(update={"path": str(home)}))
+        layout = find_layout(config.model_copy(update={"path": str(home)}))
+        files = layout.label_files.items()
+        layout.label_files = {name: file for name, file in files if file.is_relative_to(path)}
+        named = layout.annotations.items()
+        layout.annotations = {file: name for file, name in named if file.is_relative_to(path)}
+        return layout
     return loose_layout(path if home != path else folders[0], config, known)
 
 

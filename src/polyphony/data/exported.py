@@ -15,6 +15,7 @@ from polyphony.files import read_json, read_text, sha256
 
 ELAN_AUTHOR = "Polyphony (model-labelled)"
 UNFAMILIAR_MARK = "Unfamiliar video: these labels may be wrong"
+EVEN_WITHIN_SECONDS = 0.002
 SUMMARY = "summary.tsv"
 SUMMARY_COLUMNS = ("video", "seconds", "segments", "confidence", "unfamiliar")
 WRITTEN = ".polyphony-written"
@@ -77,10 +78,12 @@ def export_edges(path: Path) -> np.ndarray | None:
     if not (0 < frames[-1] <= MAX_FRAMES and 0 < seconds[-1] < np.inf):
         return None
     even = np.linspace(0, seconds[-1], int(frames[-1]) + 1)
-    # Where corrections have left the frames and times at odds, only the mean rate holds.
-    if (np.diff(frames) > 0).all() and (np.diff(seconds) > 0).all():
+    if np.abs(even[frames.astype(int)] - seconds).max() < EVEN_WITHIN_SECONDS:
+        return even
+    # Either the rate varies, or a correction has left a frame's number at odds with its time.
+    if is_untouched(path, read_written(path.parent)):
         return np.interp(np.arange(len(even)), frames, seconds)
-    return even
+    return None
 
 
 def sealed(xml: bytes) -> bytes:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from urllib.parse import unquote
 
 from polyphony.errors import Hints, PolyphonyError
@@ -56,8 +57,17 @@ def hands_in(text: str) -> set[str]:
 
 def matches_any(names: Iterable[str], patterns: Iterable[str]) -> bool:
     """Whatever the letter case. In a pattern, * stands for any text."""
-    wanted = [fold(pattern.rstrip("/")) for pattern in patterns]
-    return any(name == one or fnmatchcase(name, one) for name in map(fold, names) for one in wanted)
+    exact, wild = _folded_patterns(tuple(patterns))
+    return any(
+        name in exact or any(fnmatchcase(name, one) for one in wild) for name in map(fold, names)
+    )
+
+
+@lru_cache(maxsize=8)
+def _folded_patterns(patterns: tuple[str, ...]) -> tuple[set[str], list[str]]:
+    """All of them, and those with a wildcard. A list may name thousands of videos."""
+    folded = [fold(pattern.rstrip("/")) for pattern in patterns]
+    return set(folded), [pattern for pattern in folded if re.search(r"[*?[]", pattern)]
 
 
 class VideoNames:

@@ -59,6 +59,12 @@ class Splitter:
             )
         splits = self._still_valid()
         known = splits.get(str(config.split), {})
+        gone = [name for name in known if known[name] == "test" and name not in self.labelled]
+        if gone and not self.bundles:
+            self.account.notes.append(
+                f"these test videos of roles.yaml are gone, so the test set has changed: "
+                f"{shortened(gone)}. If one was renamed, rename it there too"
+            )
         if config.split == "all":
             roles: Roles = dict.fromkeys(self.labelled, "train")
         elif self.bundles:
@@ -66,7 +72,7 @@ class Splitter:
         elif any(known.get(name) == "test" for name in self.labelled):
             roles = self._continued(known)
         else:
-            known = {}
+            known = dict.fromkeys(gone, "test")
             roles = self._dealt(splits)
         if "validation" not in roles.values():
             roles |= dict.fromkeys(self._validation(roles, known), "validation")
@@ -133,6 +139,11 @@ class Splitter:
             list(lists), self.labelled, self.videos, self.config.camera, self.account
         )
         if "train" in lists.values():
+            leaking = self._on_both_sides(roles)
+            if leaking:
+                self.account.notes.append(
+                    f"splits/ trains on these, though their person tests: {shortened(leaking)}"
+                )
             return roles
         return self._with_new_videos(roles, "add videos to the test list in splits/")
 
@@ -218,6 +229,9 @@ class Splitter:
             is_trusted = set(group).isdisjoint(self.model_labelled)
             if is_trusted and len(held) + len(group) / 2 < wanted:
                 held += group
+        moved = [name for name in held if known.get(name) == "train"]
+        if moved:
+            self.account.notes.append(f"these now validate, as no other did: {shortened(moved)}")
         if wanted and not held:
             self.account.notes.append("too few videos or groups to hold any out for validation")
         return held

@@ -6,6 +6,7 @@ from pathlib import Path
 from polyphony.data.account import shortened
 from polyphony.data.any_labels import AnyLabels, align_all, label_folders
 from polyphony.data.loose import holds_frame_labels, may_hold_frame_labels
+from polyphony.data.names import fold
 from polyphony.data.params import Data
 from polyphony.errors import PolyphonyError, closest
 from polyphony.evaluation.folders import find_background, match_streams, score_folders
@@ -20,7 +21,10 @@ def score_any(
     if config == Data() and _are_frame_labels(truth) and _are_frame_labels(predictions):
         return score_folders(truth, predictions, background)
     true = AnyLabels(truth, config)
-    said = AnyLabels(predictions, config, true.tracks)
+    # A model's labels have been renamed once already, and must not go down a chain.
+    results = {fold(new) for new in config.rename.values() if new}
+    rename = {old: new for old, new in config.rename.items() if fold(old) not in results}
+    said = AnyLabels(predictions, config.model_copy(update={"rename": rename}), true.tracks)
     names = list(said.tracks)
     unknown = [name for name in names if name not in true.tracks]
     if unknown:

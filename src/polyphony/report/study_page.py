@@ -138,7 +138,7 @@ def _add_cycles(page: Page, study: Study, cycles: Cycles) -> None:
     text = (
         f"A cycle runs from one start of {study.classes[cycles.label]} "
         f"({study.streams[cycles.stream]}) to the next. A video's last cycle ends with its work, "
-        "so it is left out of the mean if there are others."
+        "so it is left out of the mean if most videos have several."
     )
     columns: Columns = {
         "Video": "text",

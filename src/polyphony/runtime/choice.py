@@ -35,6 +35,9 @@ def choose_device(name: str) -> Choice:
         free, total = torch.cuda.mem_get_info(gpu)
         memory = f"{free / 2**30:.1f} of {total / 2**30:.1f} GB free"
         return Choice(gpu, f"{torch.cuda.get_device_name(gpu)} ran a test kernel, and has {memory}")
+    # A process that went on alone on the CPU would wait for ever for the others.
+    if "LOCAL_RANK" in os.environ and torch.cuda.device_count():
+        raise PolyphonyError(f"no device {gpu}: {obstacle}. Lower compute.processes")
     if name != "auto":
         raise PolyphonyError(f"no device {gpu}: {obstacle}")
     if torch.backends.mps.is_available():

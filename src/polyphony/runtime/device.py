@@ -65,10 +65,13 @@ class Runtime:
             return self.compute.compile
         return self.on_gpu and can_compile() and steps >= STEPS_THAT_REPAY_COMPILING
 
-    def peak_memory_share(self) -> float:
-        """Of the GPU's memory that this process can have: the most that it has needed so far."""
-        if not self.on_gpu:
+    def memory_share_of(self, work: Callable[[], object]) -> float:
+        """The most that it needs, as a share of the GPU's memory that this process can have."""
+        if self.device.type != "cuda":
+            work()
             return 0
+        torch.cuda.reset_peak_memory_stats(self.device)
+        work()
         free, _ = torch.cuda.mem_get_info(self.device)
         available = free + torch.cuda.memory_reserved(self.device)
         return torch.cuda.max_memory_allocated(self.device) / available

@@ -37,14 +37,16 @@ class Graph:
         pool = earlier._graph.pool() if earlier else None
         self._stream: torch.cuda.Stream = stream
         stream.wait_stream(torch.cuda.current_stream())
-        with torch.random.fork_rng([device]):
-            with torch.cuda.stream(stream):
+        self._graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
+        try:
+            # This also leaves the stream if the capture fails, which `graph` would not.
+            with torch.random.fork_rng([device]), torch.cuda.stream(stream):
                 for _ in range(WARM_UP_CALLS):
                     function(*self._slots)
-            torch.cuda.current_stream().wait_stream(stream)
-            self._graph: torch.cuda.CUDAGraph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
-                self._output = function(*self._slots)
+                with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
+                    self._output = function(*self._slots)
+        finally:
+            torch.cuda.synchronize()
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         for slot, tensor in zip(self._slots, inputs, strict=True):

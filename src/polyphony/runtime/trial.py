@@ -1,6 +1,8 @@
 """Trying a faster way of computing before it is trusted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from polyphony.progress import warn
 TOLERANCE = 0.05
 """Of the result's norm. bfloat16 rounds differently in fused kernels."""
 COMPILED_SHAPES = 64
+FAINT = 1e-3
 
 
 def passes_trial(
@@ -32,6 +35,21 @@ def passes_trial(
     return True
 
 
+@contextmanager
+def with_live_heads(weights: Iterable[Tensor]) -> Iterator[None]:
+    """Weights that start near zero pass no gradient back, so a trial would check too little."""
+    faint = [weight.detach() for weight in weights if weight.abs().max() < FAINT]
+    before = [weight.clone() for weight in faint]
+    generator = torch.Generator().manual_seed(0)
+    for weight in faint:
+        weight.copy_(0.1 * torch.randn(weight.shape, generator=generator))
+    try:
+        yield
+    finally:
+        for weight, value in zip(faint, before, strict=True):
+            weight.copy_(value)
+
+
 def compile_if_sound(
     function: Callable[..., Tensor],
     inputs: Sequence[Tensor],
@@ -52,10 +70,10 @@ def compile_if_sound(
 
     compiled = torch.compile(function, dynamic=dynamic)
     device = weights[0].device
-    if not passes_trial(
-        "compiling", lambda: gradients(function), lambda: gradients(compiled), device
-    ):
-        return function
+    plain = partial(gradients, function)
+    with with_live_heads(weights):
+        if not passes_trial("compiling", plain, partial(gradients, compiled), device):
+            return function
     dynamo.suppress_errors = (
         True  # A later shape that fails to compile is logged, and run as it is.
     )

@@ -64,7 +64,7 @@ def score_live(job: Job) -> dict[str, dict[str, float]]:
             delays += notice_delays(true, edges, own)
         said.append(np.stack(rows))
     background = dataset.all_classes().find_all(job.params.evaluation.background)
-    delay = {"allowed_s": model.config.params.delay_s, **summarise_delays(delays)}
+    delay = {"allowed_s": model.delay_s, **summarise_delays(delays)}
     return score(truths, said, streams, background) | {"delay": delay}
 
 

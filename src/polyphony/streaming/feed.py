@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from polyphony.errors import PolyphonyError
@@ -14,6 +15,9 @@ from polyphony.video.source import Frame
 WAITING_FRAMES = 32
 LATE_SECONDS = 0.1
 RETRY_SECONDS = 0.5
+SETTLING_SECONDS = 1
+"""After an opening, frames come in a burst, and none is dropped for so long."""
+MOST_SECONDS_BEHIND = 5
 
 
 class Arrival(NamedTuple):
@@ -33,6 +37,7 @@ class _Delivery(NamedTuple):
     clock_began_at: float
     """By the machine's clock: when the frames' time was 0, if the source runs in real time."""
     follows_gap: bool
+    is_settling: bool
 
 
 class Feed:
@@ -71,7 +76,7 @@ class Feed:
         now = time.monotonic()
         has_waited = now - delivery.arrived_at > LATE_SECONDS
         is_overdue = now - delivery.clock_began_at > delivery.frame.start + LATE_SECONDS
-        return has_waited and is_overdue and not self._source.can_wait
+        return has_waited and is_overdue and not (delivery.is_settling or self._source.can_wait)
 
     def _read(self) -> None:
         try:
@@ -88,8 +93,11 @@ class Feed:
             before = last
             reason = f"{source}: ended"
             try:
-                for last in self._one_opening(before):
-                    self._deliveries.put(last)
+                for delivery in self._one_opening(before):
+                    if delivery.follows_gap and last is not before:
+                        self._deliveries.put(None)
+                    last = delivery
+                    self._deliveries.put(delivery)
             except PolyphonyError as error:
                 if last is None or not source.goes_on:
                     raise
@@ -109,14 +117,28 @@ class Feed:
             time.sleep(RETRY_SECONDS)
 
     def _one_opening(self, before: _Delivery | None) -> Iterator[_Delivery]:
-        offset = 0.0
-        began_at = 0.0
-        for index, frame in enumerate(self._source.frames()):
+        source = self._source
+        frames = source.frames()
+        first = next(frames, None)
+        if first is None:
+            return
+        opened_at = time.monotonic()
+        offset = before.frame.end + opened_at - before.arrived_at if before else 0
+        # The first frames were held back while the format was probed.
+        began_at = opened_at - offset - PROBE_SECONDS
+        last_end = before.frame.end if before else 0
+        has_warned = False
+        for frame in chain([first], frames):
             now = time.monotonic()
-            if index == 0:
-                if before:
-                    offset = before.frame.end + now - before.arrived_at
-                # The first frames were held back while the format was probed.
-                began_at = now - offset - PROBE_SECONDS
             moved = frame._replace(start=frame.start + offset, end=frame.end + offset)
-            yield _Delivery(moved, now, began_at, follows_gap=index == 0 and before is not None)
+            is_back = frame is first and before is not None
+            follows_gap = is_back or moved.start - last_end > STALL_SECONDS
+            last_end = moved.end
+            yield _Delivery(moved, now, began_at, follows_gap, now - opened_at < SETTLING_SECONDS)
+            if now - began_at - moved.start > MOST_SECONDS_BEHIND and not source.can_wait:
+                message = f"{source}: comes, or is decoded, slower than real time"
+                if source.goes_on:  # Opening it again skips what has piled up.
+                    raise PolyphonyError(message)
+                if not has_warned:
+                    warn(message)
+                has_warned = True

@@ -95,7 +95,7 @@ class LiveRun:
         finally:  # Whoever read the lines may have gone.
             self._transcript.break_off()
             if self._files:
-                self._files.save()
+                self._files.save_and_record()
 
 
 @contextmanager

@@ -4,10 +4,12 @@ import re
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import av
+from av.container import InputContainer
 
 from polyphony.errors import PolyphonyError
 from polyphony.video.source import JUMP_AHEAD_SECONDS, Frame, decode_frames, video_stream
@@ -19,10 +21,11 @@ JUMP_BACK_SECONDS = 1
 """AVI stamps frames in decoding order, so its clock goes back a little all the time."""
 CAMERA_FORMATS = {"linux": "v4l2", "darwin": "avfoundation", "win32": "dshow"}
 HOLDS_A_SECRET = (
-    # A password may itself hold any of / ? # @
-    (re.compile(r"(?s)(?<=://).*@"), ""),
+    # A password may itself hold any of / ? # @, so where it could be in the query, all goes.
+    (re.compile(r"(?s)(?<=:/)(/?).*[?;&=].*@.*"), r"\1..."),
+    (re.compile(r"(?s)^(\w+:/+)?.*@"), r"\1"),
     (re.compile(r"(?s)[?;&].*"), ""),
-    (re.compile(r"(?i)(pass(?:word|wd)?|pwd|token|key)=.*"), r"\1=..."),
+    (re.compile(r"(?is)(pass(?:word|wd)?|pwd|token|key)=.*"), r"\1=..."),
 )
 
 
@@ -33,7 +36,8 @@ class Source:
         self._text = text
         self._paced = paced
         self.is_camera = bool(re.fullmatch(r"\d+|/dev/video\d+|video=.+", text))
-        self.is_url = "://" in text
+        # A mistyped address is no file either, and may hold a password.
+        self.is_url = "://" in text or (bool(re.search(r":.*@", text)) and not Path(text).exists())
         is_pipe = text == "-" or (not self.is_url and Path(text).is_fifo())
         self.is_file = not (self.is_camera or self.is_url or is_pipe)
         self.can_wait = self.is_file and not paced
@@ -59,10 +63,27 @@ class Source:
                 if self.is_url and container.duration:  # A recording that is being served.
                     self.goes_on = False
                     self.can_wait = not self._paced
-                yield from _timed(container, stream)
+                yield from _timed(self._pictures(container, stream), stream)
         except av.FFmpegError as error:  # Its own text holds the address.
             reason = "no data came" if isinstance(error, av.ExitError) else error.strerror
             raise PolyphonyError(f"{self}: {reason}") from None
+
+    def _pictures(
+        self, container: InputContainer, stream: av.VideoStream
+    ) -> Iterator[av.VideoFrame]:
+        """Sound, or packets that cannot be decoded, may go on when the pictures have stopped."""
+        deadline = time.monotonic() + OPEN_SECONDS
+        for packet in container.demux():
+            pictures = []
+            if packet.stream_index == stream.index:
+                # A stream that is joined midway starts with such packets.
+                with suppress(av.InvalidDataError):
+                    pictures = stream.decode(packet)
+            if pictures:
+                yield from pictures
+                deadline = time.monotonic() + STALL_SECONDS
+            elif self.goes_on and time.monotonic() > deadline:
+                raise PolyphonyError(f"{self}: no picture came")
 
     def _opening(self) -> dict[str, Any]:
         options = {"analyzeduration": str(round(PROBE_SECONDS * 1e6))}
@@ -80,31 +101,25 @@ class Source:
         return opening
 
 
-def _timed(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
-    """Times never fall. Where the source's own clock jumps, they go on at its frame rate."""
+def _timed(pictures: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[Frame]:
+    """Times never fall. Where the source's clock jumps, and no time has passed, they run on."""
     interval = 1 / float(stream.guessed_rate or stream.average_rate or 30)
     aspect = float(stream.sample_aspect_ratio or 1)
     now = -interval
     offset = None
-    for packet in container.demux(stream):
-        try:
-            pictures = stream.decode(packet)
-        except av.InvalidDataError:  # A stream that is joined midway starts with such packets.
-            continue
-        for picture in pictures:
-            expected = now + interval
-            stamp = picture.time
-            if stamp is None:
-                now = expected
-            elif (
-                offset is not None
-                and -JUMP_BACK_SECONDS < stamp + offset - now < JUMP_AHEAD_SECONDS
-            ):
-                now = max(now, stamp + offset)
-            else:
-                offset = expected - stamp
-                now = expected
-            yield Frame(picture, now, now + interval, aspect)
+    asked_at = time.monotonic()
+    for picture in pictures:
+        longest_step = JUMP_AHEAD_SECONDS + time.monotonic() - asked_at
+        stamp = picture.time
+        if stamp is None:
+            now += interval
+        elif offset is not None and -JUMP_BACK_SECONDS < stamp + offset - now < longest_step:
+            now = max(now, stamp + offset)
+        else:
+            now += interval
+            offset = now - stamp
+        yield Frame(picture, now, now + interval, aspect)
+        asked_at = time.monotonic()
 
 
 def _in_real_time(frames: Iterator[Frame]) -> Iterator[Frame]:

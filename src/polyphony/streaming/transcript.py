@@ -2,10 +2,13 @@
 
 import time
 from collections import deque
+from datetime import datetime
 from pathlib import Path
 
 from polyphony.data.exported import Segment
+from polyphony.files import sha256
 from polyphony.model.live.mind import Event
+from polyphony.progress import warn
 from polyphony.report.exports import EXPORTERS, paths_of
 from polyphony.report.out_folder import OutFolder
 from polyphony.video.source import Frame
@@ -76,25 +79,40 @@ class TranscriptFiles:
         self._transcript = transcript
         self._out = out
         self._kinds = kinds
-        self._name = name
         self._source = source
-        self._paths = [
-            path for kind in kinds for path in paths_of(kind, out.path, name, transcript.streams)
-        ]
-        out.check(self._paths)
-        out.path.mkdir(parents=True, exist_ok=True)
         self._due_at = 0.0
+        self._choose_files(name)
+        out.path.mkdir(parents=True, exist_ok=True)
+
+    def _choose_files(self, name: str) -> None:
+        streams = self._transcript.streams
+        self._name = name
+        self._paths = {kind: paths_of(kind, self._out.path, name, streams) for kind in self._kinds}
+        self._hashes: dict[Path, str] = {}
+        for paths in self._paths.values():
+            self._out.check(paths)
 
     def save_if_due(self) -> None:
         if time.monotonic() >= self._due_at:
-            self.save()
+            self._save()
 
-    def save(self) -> None:
+    def save_and_record(self) -> None:
+        """A later run may replace what is recorded."""
+        self._save()
+        self._out.record(self._hashes)
+
+    def _is_edited(self, path: Path) -> bool:
+        return path in self._hashes and path.exists() and sha256(path) != self._hashes[path]
+
+    def _save(self) -> None:
         if not self._transcript.segments:
             return
         began_at = time.monotonic()
-        for kind in self._kinds:
+        if any(map(self._is_edited, self._hashes)):
+            warn(f"{self._name} was edited in {self._out.path}, so this run goes on in new files")
+            self._choose_files(f"{self._name}-{datetime.now():%H%M%S}")
+        for kind, paths in self._paths.items():
             EXPORTERS[kind](self._transcript, self._out.path, self._name, self._source)
-        self._out.record(self._paths)
+            self._hashes |= {path: sha256(path) for path in paths}
         now = time.monotonic()
         self._due_at = now + max(SAVE_SECONDS, (now - began_at) / MOST_TIME_ON_SAVING)

@@ -58,12 +58,14 @@ class Cycles(NamedTuple):
     found: list[Cycle]
     usual_orders: list[Order]
     timed: list[Cycle]
-    """Those whose times are compared: all that end at another, if any do."""
+    """Those whose times are compared: all that end at another, if most videos have such."""
 
 
 def find_cycles(study: Study, stream: int, label: int) -> Cycles:
     found = _cut(study, stream, label)
-    timed = [cycle for cycle in found if not cycle.is_last] or found
+    closed = [cycle for cycle in found if not cycle.is_last]
+    repeating = {cycle.video for cycle in closed}
+    timed = closed if 2 * len(repeating) > len({cycle.video for cycle in found}) else found
     usual = [_usual([cycle.orders[own] for cycle in timed]) for own in range(len(study.streams))]
     seconds = np.array([cycle.seconds for cycle in timed])
     median = np.median(seconds)
@@ -87,7 +89,9 @@ def _cut(study: Study, stream: int, label: int) -> list[Cycle]:
         by_stream = []
         for index in range(len(study.streams)):
             rows = own[own.stream == index]
-            pieces = np.split(rows.label.to_numpy(), rows.start_s.searchsorted(starts))
+            # By its middle, as one hand may start a moment before the other.
+            middles = (rows.start_s + rows.end_s) / 2
+            pieces = np.split(rows.label.to_numpy(), middles.searchsorted(starts))
             by_stream.append([tuple(piece.tolist()) for piece in pieces[1:]])
         ends = [*starts[1:], own.end_s.max()]
         for place, (start, end) in enumerate(zip(starts, ends, strict=True)):

@@ -10,6 +10,7 @@ import numpy as np
 from polyphony.data.any_labels import AnyLabels, align_all
 from polyphony.data.classes import Classes, find_idle
 from polyphony.data.params import Data
+from polyphony.data.people import views_by_recording
 from polyphony.data.segments import UNLABELLED
 from polyphony.errors import PolyphonyError, closest
 from polyphony.progress import warn
@@ -55,7 +56,10 @@ def gather(paths: Sequence[Path], config: Data, idle: Sequence[str]) -> Sources:
         for label in side.all_classes.names:
             classes.add(label)
         side.all_classes = classes
-        frameless |= align_all([side], list(side.tracks), needs_seconds=True)
+        first_views = [
+            views[0] for views in views_by_recording(side.tracks, config.camera).values()
+        ]
+        frameless |= align_all([side], first_views, needs_seconds=True)
     for label in idle:
         if classes.find(label) is None:
             raise PolyphonyError(f"--idle: no class {label!r}{closest(label, classes.names)}")
@@ -73,7 +77,7 @@ def gather(paths: Sequence[Path], config: Data, idle: Sequence[str]) -> Sources:
     return Sources(
         title=", ".join(path.resolve().name for path in paths[:3]),
         study=study,
-        files=files,
+        files={name: files[name] for name in study.labels if name in files},
         frameless=frameless,
         model_labelled=sorted({*predicted, *exported}),
         unfamiliar=[name for name, video in predicted.items() if video.unfamiliar],

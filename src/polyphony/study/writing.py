@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from polyphony.data.any_labels import label_folders
+from polyphony.data.any_labels import dataset_of, label_folders
 from polyphony.data.classes import Classes
 from polyphony.data.loose import STUDY_MARK, STUDY_TABLES
 from polyphony.data.names import stream_name
@@ -24,7 +24,7 @@ PREVIEWS = "previews"
 
 def check_free(folder: Path, studied: list[Path]) -> None:
     """Only an earlier study's files are replaced, and nothing is written into a dataset."""
-    for path in studied:
+    for path in map(dataset_of, studied):
         if label_folders(path):
             check_outside(folder, str(path))
     for name in () if (folder / STUDY_MARK).exists() else (PAGE, *STUDY_TABLES):

@@ -23,7 +23,7 @@ from polyphony.progress import say, warn
 from polyphony.runtime.graphs import Replayed, bucket
 from polyphony.runtime.prefetch import ahead
 from polyphony.runtime.run import Curve, Fitted, Run
-from polyphony.runtime.trial import compile_if_sound
+from polyphony.runtime.trial import compile_if_sound, with_live_heads
 from polyphony.training.loop import Trainer
 from polyphony.training.muon import Muon
 from polyphony.training.sequences import VideoOrder, watched
@@ -149,9 +149,9 @@ class SegmenterTrainer(Trainer[Segmenter]):
         weights = self._floats(np.ones(self.model.streams))
         try:
             batch = self._largest_batch(self.config.batch_size)
-            self._padded_backward(weights, *batch)
+            share = self.runtime.memory_share_of(lambda: self._padded_backward(weights, *batch))
             # A graph keeps its memory, so as much again must be left for validation.
-            has_room = self.runtime.peak_memory_share() < MOST_MEMORY_FOR_GRAPHS
+            has_room = share < MOST_MEMORY_FOR_GRAPHS
         except torch.OutOfMemoryError:
             has_room = False
         if not has_room:
@@ -161,7 +161,8 @@ class SegmenterTrainer(Trainer[Segmenter]):
             return
         if self.runtime.should_compile(self.steps // self._buckets):
             self._compile(batch)
-        self.replayed(weights, *batch)
+        with with_live_heads(self.model.parameters()):
+            self.replayed(weights, *batch)
 
     def _read(self, plan: tuple[int, list[int]]) -> list[Sample]:
         step, videos = plan

@@ -50,6 +50,7 @@ class LiveModel:
     ) -> None:
         self.network = network.to(runtime.device)
         self.config = config
+        self.delay_s = config.params.delay_s
         self.backbone = backbone
 
     @classmethod

@@ -22,7 +22,7 @@ class LiveSession:
         self._mind = Mind(model)
         self._time = -math.inf
         self._is_finished = False
-        self.delay_s = model.config.params.delay_s
+        self.delay_s = model.delay_s
 
     def push(self, picture: np.ndarray, time_s: float) -> list[Event]:
         """`picture` is uint8 RGB, (height, width, 3). Times must not fall."""
