@@ -63,13 +63,13 @@ def test_comments_docstrings_and_layout_rerun_nothing(package, changed_stages):
         ("config/schema.py", []),
         ("cli/app.py", []),
         ("data/annotations/elan.py", ["prepare"]),
-        ("model/backbone/adh_vit/augment.py", ["train_backbone"]),
-        ("model/backbone/grid/network.py", []),
-        ("model/frozen/flow.py", ["extract_frozen"]),
+        ("model/backbone/adh_vit/augment.py", ["train_backbone", "train_live"]),
+        ("model/backbone/grid/network.py", ["train_live", "evaluate_live"]),
+        ("model/frozen/flow.py", ["extract_frozen", "train_live", "evaluate_live"]),
         ("model/semantic/train.py", ["train_semantic"]),
         ("model/diffusion/losses.py", ["train_segmenter"]),
-        ("model/decoding/filters.py", ["assemble", "evaluate"]),
-        ("report/page.html", ["evaluate"]),
+        ("model/decoding/filters.py", ["train_live", "assemble", "evaluate"]),
+        ("report/viewer/player.js", ["evaluate"]),
     ],
 )
 def test_an_edit_changes_the_stages_that_run_it(package, changed_stages, file, stages):
@@ -127,4 +127,9 @@ def test_a_release_reruns_only_the_stages_that_it_declares(package, tmp_path):
     assert stages_run(shell(project, "dvc", "repro")) == ["evaluate"]
 
     edit(package / "model/diffusion/losses.py", "SMOOTHNESS_CLIP = 16", "SMOOTHNESS_CLIP = 1e-3")
-    assert stages_run(shell(project, "dvc", "repro")) == ["train_segmenter", "assemble", "evaluate"]
+    assert stages_run(shell(project, "dvc", "repro")) == [
+        "train_segmenter",
+        "assemble",
+        "evaluate",
+        "evaluate_live",
+    ]

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
+NAMES_SHOWN = 5
+
 
 class PolyphonyError(Exception):
     """Bad input or settings. The message names the cause, and is shown with no traceback."""
@@ -28,6 +30,13 @@ class Problems:
     def raise_any(self) -> None:
         if self.messages:
             raise PolyphonyError("\n".join(dict.fromkeys(self.messages)))
+
+
+def shortened(names: Iterable[str]) -> str:
+    names = list(names)
+    shown = ", ".join(names[:NAMES_SHOWN])
+    more = len(names) - NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def closest(word: str, known: Iterable[str]) -> str:

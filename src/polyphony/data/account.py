@@ -1,12 +1,11 @@
 """Accounting for every file of a dataset: how it was read, or that it was not."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 from polyphony.data.layout import Layout, is_about_the_dataset
 from polyphony.data.names import VIDEO_SUFFIXES
-from polyphony.errors import Problems
+from polyphony.errors import Problems, shortened
 
 HOLD_NO_LABELS = frozenset(
     {
@@ -17,7 +16,6 @@ HOLD_NO_LABELS = frozenset(
         *(".bak", ".tmp", ".pfsx", ".pfs", ".etf", ".001", ".002", ".003", ".004", ".005"),
     }
 )
-NAMES_SHOWN = 5
 
 
 class Account(Problems):
@@ -62,10 +60,3 @@ def _what_is_read(path: Path, layout: Layout) -> str:
 
 def how_to_ignore(path: Path, layout: Layout) -> str:
     return f"If it is not needed, set data.ignore=[{path.relative_to(layout.root).as_posix()}]"
-
-
-def shortened(names: Iterable[str]) -> str:
-    names = list(names)
-    shown = ", ".join(names[:NAMES_SHOWN])
-    more = len(names) - NAMES_SHOWN
-    return f"{shown} and {more} more" if more > 0 else shown

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from polyphony.data.account import shortened
 from polyphony.data.actions import Sentences, describe
 from polyphony.data.classes import Classes, read_mapping, usual_spellings
 from polyphony.data.doubts import doubts
@@ -21,7 +20,7 @@ from polyphony.data.segments import UNLABELLED, class_counts
 from polyphony.data.spans import Span
 from polyphony.data.splits import Splitter
 from polyphony.data.timeline import Timeline
-from polyphony.errors import Hints
+from polyphony.errors import Hints, shortened
 from polyphony.files import sha256
 
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from polyphony.data.account import shortened
 from polyphony.data.names import matches_any, words
 from polyphony.data.segments import UNLABELLED, runs
+from polyphony.errors import shortened
 
 if TYPE_CHECKING:
     from polyphony.data.dataset import Dataset

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from polyphony.data.account import Account, shortened
+from polyphony.data.account import Account
 from polyphony.data.names import VideoNames
 from polyphony.data.params import Data
 from polyphony.data.people import people_of
 from polyphony.data.roles import Dealing, RecordedRoles, Role
 from polyphony.data.split_lists import listing, read_lists
-from polyphony.errors import PolyphonyError
+from polyphony.errors import PolyphonyError, shortened
 
 Roles = dict[str, Role]
 

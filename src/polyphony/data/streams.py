@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from polyphony.data.account import Account, shortened
+from polyphony.data.account import Account
 from polyphony.data.annotations.tier import Tier
 from polyphony.data.layout import Layout
 from polyphony.data.names import HANDS, LONE_STREAM, RESERVED_STREAMS, VideoNames
@@ -11,7 +11,7 @@ from polyphony.data.params import Data
 from polyphony.data.segments import MAX_STREAMS
 from polyphony.data.spans import Track, shifted
 from polyphony.data.tiers import named_tiers, read_tiers
-from polyphony.errors import PolyphonyError
+from polyphony.errors import PolyphonyError, shortened
 
 
 @dataclass

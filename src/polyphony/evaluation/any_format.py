@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from polyphony.data.account import shortened
 from polyphony.data.any_labels import AnyLabels, align_all, label_folders
 from polyphony.data.loose import holds_frame_labels, may_hold_frame_labels
 from polyphony.data.names import fold
 from polyphony.data.params import Data
-from polyphony.errors import PolyphonyError, closest
+from polyphony.errors import PolyphonyError, closest, shortened
 from polyphony.evaluation.folders import find_background, match_streams, score_folders
 from polyphony.evaluation.scores import score
 from polyphony.files import visible_files

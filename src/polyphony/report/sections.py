@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from polyphony.data.account import shortened
 from polyphony.data.classes import Classes
+from polyphony.errors import shortened
 from polyphony.report.page import Columns, Json, Page, counted, duration, row, table
 from polyphony.study.times import Study
 

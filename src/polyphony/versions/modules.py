@@ -36,7 +36,7 @@ def content_hash(file: Path) -> str:
 
 
 def reachable(roots: Iterable[Path], project: Path, follows: Callable[[Path], bool]) -> set[Path]:
-    """The roots, the modules that they import anywhere, and the files beside those that they name.
+    """The roots, the modules that they import anywhere, and the data beside those that they name.
 
     Only the package's and the project's modules count, and only those for which `follows` is true.
     """
@@ -75,7 +75,11 @@ def _needed_by(file: Path, project: Path) -> set[Path]:
                 needed.add(folder / "__init__.py")
     if file.is_relative_to(PACKAGE):
         named = [file.with_name(name) for name in _entries(file.parent) & outline.texts]
-        needed.update(path for path in named if path.is_file())
+        for path in named:
+            if path.is_file():
+                needed.add(path)
+            elif "__init__.py" not in _entries(path):
+                needed.update(path / name for name in _entries(path) if name[0] != ".")
     return needed
 
 
