@@ -39,7 +39,7 @@ video:
   crop: null  # [left, top, right, bottom] as shares from 0 to 1; auto: where things move; null: all.
 
 compute:  # Only a change of precision reruns anything.
-  device: "auto"  # auto, cpu, cuda or cuda:N.
+  device: "auto"  # auto, cpu, cuda, cuda:N or mps. With several processes, N is the first one's GPU.
   precision: "auto"  # float32 or bfloat16. auto: bfloat16 where the hardware has it.
   compile: "auto"  # Use torch.compile. auto: on a GPU, when the run is long enough to repay it.
   workers: 2  # Threads that read video ahead.
@@ -85,6 +85,8 @@ backbone:  # Stage 1: motion features and class logits. Skipped for precomputed 
     period: 2  # Steps before the next stream's turn.
     segment_clips: true  # One clip from each labelled segment, spread over its length.
     random_clips: 30  # Clips per video, stream and epoch, labelled by their centre frame.
+    frame_step: 1  # A random clip takes every Nth frame. Extraction always takes consecutive ones.
+    repeats: 1  # Times that a batch holds each of its clips, augmented differently.
     class_balance: 0.3  # 1 draws random clips evenly over classes, 0 evenly over frames.
     min_crop: 0.85  # Smallest share of the width and height that a random crop keeps.
     rand_augment: 0  # RandAugment's magnitude; 0 turns it off.
@@ -193,8 +195,8 @@ live:  # The causal model that `polyphony live` runs.
   enabled: true  # Train it, if stage 1 is grid.
   delay_s: 1.0  # How long it may wait before it decides. Longer is more often right.
   training:
-    epochs: 10  # Passes over the training videos.
-    batch_size: 3  # Windows a step, for each fold.
+    epochs: 14  # Passes over the training videos.
+    batch_size: 2  # Windows a step, for each fold.
     learning_rate: 0.004  # The optimiser's rate, at its peak.
     weight_decay: 0.05  # How strongly the weights are pulled towards zero.
     warmup: 0.1  # Share of the steps over which the rate rises.
@@ -202,7 +204,7 @@ live:  # The causal model that `polyphony live` runs.
     average_weights: 0.0  # Keep a moving average of the weights, over this share of the steps.
     validations: 2  # Points on the learning curve.
     keep: "last"  # Which weights to keep: best or last. best needs validation videos.
-    min_steps: 300  # More epochs are run if they would take fewer steps than this.
+    min_steps: 600  # More epochs are run if they would take fewer steps than this.
     max_steps: 4000  # Fewer epochs are run if they would take more steps than this.
     dropout: 0.35  # Share of the channels that each window loses.
     teacher: 0.6  # Share of each target that is stage 1's opinion, which has seen the future.

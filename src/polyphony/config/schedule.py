@@ -1,8 +1,9 @@
-"""The params that all three trainings have."""
+"""The params that all trainings have."""
 
+import math
 from typing import Literal
 
-from polyphony.config.section import Count, Positive, Rate, Section, Share, Weight
+from polyphony.config.section import Count, Natural, Positive, Rate, Section, Share, Weight
 
 
 class Schedule(Section):
@@ -33,3 +34,24 @@ class SequenceSchedule(Schedule):
 
     max_frames: Count | None = None
     """Fewer epochs are run if they would read more frames than this."""
+
+
+class WindowSchedule(Schedule):
+    """The schedule of a part whose folds each train on windows of frames."""
+
+    epochs: Count = 10
+    batch_size: Count = 3
+    """Windows a step, for each fold."""
+    learning_rate: Positive = 4e-3
+    weight_decay: Weight = 0.05
+    warmup: Rate = 0.1
+    cosine_decay: bool = True
+    keep: Literal["best", "last"] = "last"
+    min_steps: Natural = 500
+    """More epochs are run if they would take fewer steps than this."""
+    max_steps: Count = 6000
+    """Fewer epochs are run if they would take more steps than this."""
+
+    def steps_for(self, frames: int, window: int) -> int:
+        steps = math.ceil(self.epochs * frames / (self.batch_size * window))
+        return min(max(steps, self.min_steps), self.max_steps)

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from polyphony.config.schedule import Schedule
+
 MOMENTUM = 0.95
 NEWTON_SCHULZ_STEPS = 5
 NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
@@ -38,9 +40,7 @@ class Muon(torch.optim.AdamW):
         self,
         model: nn.Module,
         matrices: Iterable[Tensor],
-        *,
-        learning_rate: float,
-        weight_decay: float,
+        schedule: Schedule,
         dtype: torch.dtype,
     ) -> None:
         chosen = list(matrices)
@@ -48,9 +48,11 @@ class Muon(torch.optim.AdamW):
         others = [weight for weight in model.parameters() if id(weight) not in identities]
         groups: list[dict[str, Any]] = [
             {"params": others},
-            {"params": chosen, "lr": learning_rate * RATE_FACTOR},
+            {"params": chosen, "lr": schedule.learning_rate * RATE_FACTOR},
         ]
-        super().__init__(groups, learning_rate, weight_decay=weight_decay, fused=True)
+        super().__init__(
+            groups, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+        )
         self._dtype = dtype
 
     @torch.no_grad()

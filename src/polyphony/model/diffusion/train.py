@@ -78,11 +78,12 @@ def class_weights(examples: list[Example], classes: int, config: SegmenterTraini
 def _optimizer(
     model: Segmenter, config: SegmenterTraining, dtype: torch.dtype
 ) -> torch.optim.Optimizer:
-    rate = config.learning_rate
-    decay = config.weight_decay
     if config.optimizer == "muon":
-        return Muon(model, model.matrices(), learning_rate=rate, weight_decay=decay, dtype=dtype)
-    return torch.optim.Adam(model.parameters(), rate, weight_decay=decay, fused=True)
+        return Muon(model, model.matrices(), config, dtype)
+    decay = config.weight_decay
+    return torch.optim.Adam(
+        model.parameters(), config.learning_rate, weight_decay=decay, fused=True
+    )
 
 
 class SegmenterTrainer(Trainer[Segmenter]):

@@ -1,29 +1,21 @@
 """The params under `live`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
-from polyphony.config.schedule import Schedule
-from polyphony.config.section import Count, Natural, Positive, Rate, Section, Share, Weight
+from polyphony.config.schedule import WindowSchedule
+from polyphony.config.section import Count, Natural, Rate, Section, Share
 
 
-class LiveSchedule(Schedule):
+class LiveSchedule(WindowSchedule):
     """How the live networks learn."""
 
     epochs: Count = 14
     batch_size: Count = 2
-    """Windows a step, for each fold."""
-    learning_rate: Positive = 4e-3
-    weight_decay: Weight = 0.05
-    warmup: Rate = 0.1
-    cosine_decay: bool = True
     validations: Count = 2
-    keep: Literal["best", "last"] = "last"
     min_steps: Natural = 600
-    """More epochs are run if they would take fewer steps than this."""
     max_steps: Count = 4000
-    """Fewer epochs are run if they would take more steps than this."""
     dropout: Rate = 0.35
     """Share of the channels that each window loses."""
     teacher: Share = 0.6

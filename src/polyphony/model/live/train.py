@@ -1,6 +1,5 @@
 """Training the live networks on what stage 1 sees of the past, with stage 1 as their teacher."""
 
-import math
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -64,17 +63,9 @@ class LiveTrainer(Trainer[LiveNetwork]):
         held_out = [lesson for lesson in lessons if lesson.validates and lesson.fold is not None]
         self.held_out = held_out[:: 1 + frames.sum() // MOST_TRIED_FRAMES]
 
-        most = max(own.sum() for own in self._frames)
-        steps = math.ceil(config.epochs * most / (config.batch_size * WINDOW))
-        steps = min(max(steps, config.min_steps), config.max_steps)
+        steps = config.steps_for(max(own.sum() for own in self._frames), WINDOW)
         model.to(run.runtime.device)
-        optimizer = Muon(
-            model,
-            model.matrices(),
-            learning_rate=config.learning_rate,
-            weight_decay=config.weight_decay,
-            dtype=run.runtime.dtype,
-        )
+        optimizer = Muon(model, model.matrices(), config, run.runtime.dtype)
         super().__init__(model, optimizer, config, steps, run, has_validation=bool(held_out))
 
     def backward(self, step: int) -> Tensor:

@@ -4,8 +4,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from polyphony.config.schedule import Schedule
-from polyphony.config.section import Count, Natural, Positive, Rate, Section, Weight
+from polyphony.config.schedule import WindowSchedule
+from polyphony.config.section import Count, Rate, Section
 from polyphony.model.backbone.params import BackboneParams
 
 
@@ -26,22 +26,10 @@ class GridShape(Section):
     """Layers of the second network, which reads only how the moving things look."""
 
 
-class GridSchedule(Schedule):
+class GridSchedule(WindowSchedule):
     """How the folds' networks learn."""
 
-    epochs: Count = 10
-    batch_size: Count = 3
-    """Windows a step, for each fold."""
-    learning_rate: Positive = 4e-3
-    weight_decay: Weight = 0.05
-    warmup: Rate = 0.1
-    cosine_decay: bool = True
     validations: Count = 4
-    keep: Literal["best", "last"] = "last"
-    min_steps: Natural = 500
-    """More epochs are run if they would take fewer steps than this."""
-    max_steps: Count = 6000
-    """Fewer epochs are run if they would take more steps than this."""
     window: Count = 128
     """Frames in a window."""
     dropout: Rate = 0.2

@@ -54,16 +54,9 @@ class GridTrainer(Trainer[GridNetwork]):
         self._counts = np.stack(counts).sum(1)
 
         frames = max(drawer.frames for drawer in self._drawers)
-        steps = math.ceil(schedule.epochs * frames / (schedule.batch_size * schedule.window))
-        steps = min(max(steps, schedule.min_steps), schedule.max_steps)
+        steps = schedule.steps_for(frames, schedule.window)
         model.to(run.runtime.device)
-        optimizer = Muon(
-            model,
-            model.matrices(),
-            learning_rate=schedule.learning_rate,
-            weight_decay=schedule.weight_decay,
-            dtype=run.runtime.dtype,
-        )
+        optimizer = Muon(model, model.matrices(), schedule, run.runtime.dtype)
         super().__init__(model, optimizer, schedule, steps, run, has_validation=self.has_held_out)
         rarity = self._counts.mean(1, keepdims=True) / (self._counts + 10)
         # A trained model must not unlearn the classes that the new videos happen to lack.
