@@ -11,7 +11,7 @@ from polyphony.config.params import merge, preset
 from polyphony.data.examples import Example
 from polyphony.data.segments import runs
 from polyphony.model.diffusion.batches import draw_sample, stack, stretch
-from polyphony.model.diffusion.layers import MixedLayer, find_reach
+from polyphony.model.diffusion.layers import Linear, MixedLayer
 from polyphony.model.diffusion.network import Segmenter
 from polyphony.model.diffusion.noise import ddim_updates, sampling_steps, signal_shares
 from polyphony.model.diffusion.params import (
@@ -23,6 +23,7 @@ from polyphony.model.diffusion.params import (
     Stack,
 )
 from polyphony.model.diffusion.sampling import Sampler
+from polyphony.model.diffusion.taps import find_reach
 from polyphony.model.diffusion.targets import (
     derive_sample_rate,
     perturb,
@@ -94,7 +95,8 @@ def test_a_layer_and_its_gradients_follow_the_definition(level):
     query, key = layer.query_key(x).chunk(2, 2)
     scores = (query[:, :, None] * taps(key)).sum(3, keepdim=True) / 2
     weights = (scores + taps(torch.ones_like(x[:, :, :1])).clamp(min=1e-6).log()).softmax(2)
-    mixed = layer.convolution(taps(x).flatten(2, 3)) + (weights * taps(layer.value(x))).sum(2)
+    convolved = Linear.forward(layer.convolution, taps(x).flatten(2, 3))
+    mixed = convolved + (weights * taps(layer.value(x))).sum(2)
     expected = x + layer.output(layer.hidden(F.instance_norm(mixed[0])[None]).relu())
     actual = layer(x, find_reach(5, 6, x, None)[level])
     inputs, upstream = (x, *layer.parameters()), torch.randn_like(x)

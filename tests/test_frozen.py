@@ -4,10 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from scipy.ndimage import gaussian_filter
 
 from polyphony import PolyphonyError
 from polyphony.files import sha256
+from polyphony.model.frozen import component, image_model
 from polyphony.model.frozen.component import FrozenEncoder
 from polyphony.model.frozen.features import FrozenFeatures
 from polyphony.model.frozen.flow import flow_between
@@ -46,14 +48,15 @@ def test_flow_is_how_things_move_whatever_the_camera_does(pan):
     assert np.abs(flow[1:5, 7]).max() < 0.03
 
 
-def test_a_frames_features_need_nothing_after_it(cpu, tmp_path):
+def test_a_frames_features_need_nothing_after_it(cpu, tmp_path, monkeypatch):
+    monkeypatch.setattr(component, "PICTURES_HELD", 32)
     encoder = FrozenEncoder.create(Frozen(), VIEW, cpu)
     pictures = [scene(frame % 20) for frame in range(270)]
     flow, tokens = encode(encoder, pictures, tmp_path / "whole")
     assert (flow.shape, tokens.shape) == ((270, 6, 8, 3), (68, 6, 8, 112))
     assert not flow[0].any()
     # In cells a second, also where one run of frames or one part of the proxy ends.
-    assert flow[[63, 64, 65, 256], 2, 3, 0] == pytest.approx(10 / 16, abs=0.15)
+    assert flow[[63, 64, 65, 128, 256], 2, 3, 0] == pytest.approx(10 / 16, abs=0.15)
     early_flow, early_tokens = encode(encoder, pictures[:72], tmp_path / "cut")
     np.testing.assert_array_equal(early_flow, flow[:72])
     np.testing.assert_allclose(early_tokens, tokens[:18], atol=1e-2)
@@ -83,6 +86,28 @@ def test_any_timm_model_serves_and_is_stored_whole(model, layer, channels, cpu, 
     encoder.save(tmp_path / "saved")
     _, again = encode(FrozenEncoder.load(tmp_path / "saved", cpu), [scene()], tmp_path / "again")
     np.testing.assert_array_equal(again, tokens)
+
+
+@pytest.mark.parametrize(
+    "model", ["mobilenetv3_large_100", "mobilenetv4_conv_small", "tf_efficientnet_b0"]
+)
+def test_folding_the_norms_changes_no_token(model, monkeypatch):
+    def create(*arguments):
+        torch.manual_seed(0)
+        trunk = original(*arguments)
+        for name, statistic in trunk.named_buffers():
+            if "running" in name:
+                statistic.uniform_(0.5, 1)
+        return trunk
+
+    original = image_model._create
+    monkeypatch.setattr(image_model, "_create", create)
+    folded = image_model.ImageModel(Frozen(model=model), 6, 8, None)
+    monkeypatch.setattr(image_model, "_fold_norms", lambda _: None)
+    plain = image_model.ImageModel(Frozen(model=model), 6, 8, None)
+    pictures = torch.from_numpy(scene()[None])
+    torch.testing.assert_close(folded(pictures), plain(pictures), atol=1e-3, rtol=0)
+    assert not any("running" in name for name in folded.state_dict())
 
 
 def test_a_local_copy_of_the_weights_gives_the_same(cpu, tmp_path):

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -148,15 +148,19 @@ def write_array(path: Path, array: np.ndarray) -> None:
         np.save(file, np.ascontiguousarray(array))
 
 
-def write_array_in_runs(path: Path, runs: Iterable[np.ndarray], rows: int) -> None:
-    """An array that is too large to hold, from runs of its rows."""
+@contextmanager
+def writing_array(path: Path, rows: int) -> Iterator[Callable[[np.ndarray], None]]:
+    """For an array that is too large to hold: gives a function that adds a run of its rows."""
+
+    def append(run: np.ndarray) -> None:
+        if file.tell() == 0:
+            header = {"descr": run.dtype.str, "fortran_order": False}
+            shape = (rows, *run.shape[1:])
+            np.lib.format.write_array_header_1_0(file, header | {"shape": shape})
+        file.write(run.tobytes())
+
     with replacing(path) as partial, partial.open("wb") as file:
-        for run in runs:
-            if file.tell() == 0:
-                header = {"descr": run.dtype.str, "fortran_order": False}
-                shape = (rows, *run.shape[1:])
-                np.lib.format.write_array_header_1_0(file, header | {"shape": shape})
-            file.write(run.tobytes())
+        yield append
 
 
 def read_array(path: Path) -> np.ndarray:

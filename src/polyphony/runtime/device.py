@@ -40,6 +40,7 @@ class Runtime:
         device = _use(compute.device)
         # oneDNN generates a kernel for each matrix shape. Its 1,024 would last some 25 videos.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+        _keep_freed_memory()
         if compute.precision == "auto":
             dtype = torch.bfloat16 if _has_bfloat16(device) else torch.float32
         else:
@@ -97,6 +98,14 @@ def can_compile() -> bool:
     """torch.compile builds C extensions, with Triton on a GPU."""
     header = Path(sysconfig.get_path("include"), "Python.h")
     return bool(shutil.which("cc") and header.is_file() and importlib.util.find_spec("triton"))
+
+
+def _keep_freed_memory() -> None:
+    """glibc maps each block anew if it is larger than any that was freed, up to 32 MB (mallopt(3)).
+
+    Faulting those pages in would take a fifth of a CPU's time.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 @cache

@@ -17,11 +17,13 @@ from filelock import FileLock
 from polyphony.data.timeline import Timeline, ticks_before
 from polyphony.errors import PolyphonyError
 from polyphony.files import sha256, write_array
+from polyphony.runtime.prefetch import in_background
 from polyphony.versions.stamps import proxy_version
 from polyphony.video import source, writer
 from polyphony.video.view import Framer, View
 
 PART_FRAMES = 256
+FRAMES_DECODED_AHEAD = 8
 # At these widths, decord takes the padding of a row for more colour channels, and fails.
 UNREADABLE_WIDTHS = (16, 24, 48, 72)
 
@@ -61,12 +63,19 @@ def working_pictures(
 ) -> Iterator[np.ndarray]:
     """The source frame nearest to each working frame. Appends each source frame's end to edges."""
     framer = Framer(view)
+    for frame, times in in_background(_due_frames(frames, fps, edges), FRAMES_DECODED_AHEAD):
+        yield from [framer(frame)] * times
+
+
+def _due_frames(
+    frames: Iterable[source.Frame], fps: float, edges: list[float]
+) -> Iterator[tuple[source.Frame, int]]:
     done = 0
     for frame in frames:
         edges.append(frame.end)
         due = max(1, ticks_before((frame.start + frame.end) / 2, fps))
         if due > done:
-            yield from [framer(frame)] * (due - done)
+            yield frame, due - done
             done = due
 
 

@@ -4,19 +4,15 @@ A layer holds one set of weights for all streams, or one set each, so all stream
 product. It computes in the precision of its input.
 """
 
-import math
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from polyphony.model.diffusion.params import Stack
-from polyphony.model.diffusion.taps import Taps, attend, find_taps, unfold
+from polyphony.model.diffusion.taps import Reach, attend
 from polyphony.model.dropout import Dropout
 
 NORM_EPSILON = 1e-5
-OUTSIDE_SCORE = math.log(1e-6)
 
 
 class Linear(nn.Module):
@@ -32,8 +28,32 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(offsets) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        product = self.weight.to(x.dtype) @ x
-        return product if self.bias is None else product.add_(self.bias.to(x.dtype))
+        weight = self.weight.to(x.dtype)
+        if self.bias is None:
+            return weight @ x
+        batch = (max(len(weight), len(x)), x.shape[1])
+        terms = (self.bias.to(x.dtype), weight, x)
+        flat = (term.expand(*batch, -1, -1).flatten(0, 1) for term in terms)
+        return torch.baddbmm(*flat).unflatten(0, batch)
+
+
+class Convolution(Linear):
+    """A linear map of each frame's dilated taps."""
+
+    def __init__(self, sets: int, config: Stack) -> None:
+        super().__init__(sets, config.kernel * config.width, config.width)
+        self.kernel = config.kernel
+
+    def forward(self, x: Tensor, dilation: int = 1) -> Tensor:
+        assert self.bias is not None
+        sets, _, width, _ = self.weight.shape
+        weight = self.weight.to(x.dtype).view(sets * width, self.kernel, width).mT
+        bias = self.bias.to(x.dtype).flatten()
+        by_video = x.transpose(0, 1)
+        grouped = by_video.reshape(-1, sets * width, x.shape[-1])
+        margin = self.kernel // 2 * dilation
+        y = F.conv1d(grouped, weight, bias, padding=margin, dilation=dilation, groups=sets)
+        return y.view(by_video.shape).transpose(0, 1)
 
 
 def blank(x: Tensor, real: Tensor | None) -> Tensor:
@@ -50,31 +70,14 @@ def instance_norm(x: Tensor, real: Tensor | None) -> Tensor:
     return (centred * (variance + NORM_EPSILON).rsqrt()).to(x.dtype)
 
 
-class Reach(NamedTuple):
-    """What a layer may read in one batch. It stays the same through all denoising steps."""
-
-    taps: Taps
-    score_bias: Tensor
-    real: Tensor | None
-
-
-def find_reach(kernel: int, layers: int, like: Tensor, real: Tensor | None) -> list[Reach]:
-    inside = like.new_ones(1, like.shape[-1]) if real is None else real
-    all_taps = [find_taps(kernel, 2**layer, like.shape[-1]) for layer in range(layers)]
-    return [
-        Reach(taps, (1 - unfold(inside, kernel, taps)) * OUTSIDE_SCORE, real) for taps in all_taps
-    ]
-
-
 class MixedLayer(nn.Module):
     """A dilated convolution plus attention to the same taps: DiffAct's form of ASFormer."""
 
     def __init__(self, sets: int, config: Stack, condition_width: int = 0) -> None:
         super().__init__()
         width = config.width
-        self.kernel = config.kernel
         self.dropout = Dropout(config.dropout)
-        self.convolution = Linear(sets, config.kernel * width, width)
+        self.convolution = Convolution(sets, config)
         self.query_key = Linear(sets, width, 2 * width, fan_in=width + condition_width)
         self.value = Linear(sets, width, width)
         self.hidden = Linear(sets, width, width)
@@ -85,11 +88,10 @@ class MixedLayer(nn.Module):
         h = blank(self.dropout(x), reach.real)
         query_key = self.query_key(h)
         if condition is not None:
-            query_key += condition
-        value = blank(self.value(h), reach.real)
-        mixed = self.convolution(unfold(h, self.kernel, reach.taps))
-        mixed += attend(blank(query_key, reach.real), value, reach.score_bias, reach.taps)
-        return self.output(self.hidden(instance_norm(mixed, reach.real)).relu_()).add_(x)
+            query_key = query_key + condition
+        mixed = attend(query_key, self.value(h), reach)
+        mixed += self.convolution(h, reach.dilation)
+        return self.output(self.hidden(instance_norm(mixed, reach.real)).relu()) + x
 
 
 class ResidualLayer(nn.Module):
@@ -97,11 +99,10 @@ class ResidualLayer(nn.Module):
 
     def __init__(self, sets: int, config: Stack) -> None:
         super().__init__()
-        self.kernel = config.kernel
         self.dropout = Dropout(config.dropout)
-        self.convolution = Linear(sets, config.kernel * config.width, config.width)
+        self.convolution = Convolution(sets, config)
         self.output = Linear(sets, config.width, config.width)
 
     def forward(self, x: Tensor, reach: Reach) -> Tensor:
-        h = self.convolution(unfold(blank(x, reach.real), self.kernel, reach.taps)).relu_()
+        h = self.convolution(blank(x, reach.real), reach.dilation).relu()
         return x + self.dropout(self.output(h))

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from polyphony.model.diffusion.layers import Linear, MixedLayer, Reach, ResidualLayer, find_reach
+from polyphony.model.diffusion.layers import Linear, MixedLayer, ResidualLayer
 from polyphony.model.diffusion.params import SegmenterModel
+from polyphony.model.diffusion.taps import Reach, find_reach
 from polyphony.model.dropout import Dropout
 
 STEP_EMBEDDING_WIDTH = 512
@@ -58,8 +59,8 @@ class Fusion(nn.Module):
         self.output = Linear(streams, width, width)
 
     def forward(self, condition: Tensor) -> Tensor:
-        together = condition.transpose(0, 1).flatten(1, 2)
-        return self.output(self.hidden(together).relu_()).add_(condition)
+        together = condition.transpose(0, 1).flatten(1, 2)[None]
+        return self.output(self.hidden(together).relu()) + condition
 
 
 class Decoder(nn.Module):
@@ -113,7 +114,7 @@ class Decoder(nn.Module):
 
     def forward(self, noisy: Tensor, step: Tensor, projected: Tensor, reach: list[Reach]) -> Tensor:
         """Logits of the clean labels, from noisy ones in [0, 1] and their step's embedding."""
-        x = self.input(noisy.to(projected.dtype)).add_(step.to(projected.dtype))
+        x = self.input(noisy.to(projected.dtype)) + step.to(projected.dtype)
         direct, *shares, stage_1 = projected.split(self.shares, dim=-2)
         if self.shares[0]:
             x = x + direct

@@ -1,103 +1,95 @@
-"""Dilated taps over time, for convolution and attention. Tensors end in (channels, frames).
+"""Attention of each frame to a few dilated taps. Tensors end in (channels, frames)."""
 
-Autograd would fill a whole tensor of zeros for each slice here, so the gradients are written out.
-"""
-
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-# Per tap: its index, the frames that have this tap inside the video, and the frames they read.
-Taps = tuple[tuple[int, slice, slice], ...]
-
-
-def find_taps(kernel: int, dilation: int, frames: int) -> Taps:
-    taps = []
-    for tap in range(kernel):
-        offset = (tap - kernel // 2) * dilation
-        before = max(0, -offset)
-        after = max(0, offset)
-        if abs(offset) < frames:
-            taps.append((tap, slice(before, frames - after), slice(after, frames - before)))
-    return tuple(taps)
+OUTSIDE_SCORE = math.log(1e-6)
 
 
-class _Unfold(torch.autograd.Function):
-    """See `unfold`."""
+class Reach(NamedTuple):
+    """What a layer may read in one batch. It stays the same through all denoising steps."""
 
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, kernel: int, taps: Taps) -> Tensor:
-        ctx.taps = taps
-        unfolded = x.new_empty(*x.shape[:-2], kernel, *x.shape[-2:])
-        # Only the two ends can read outside the video, and most of a long one lies between them.
-        edge = max(here.start for _, here, _ in taps) if len(taps) == kernel else x.shape[-1]
-        unfolded[..., :edge] = 0
-        unfolded[..., x.shape[-1] - edge :] = 0
-        for tap, here, there in taps:
-            unfolded[..., tap, :, here] = x[..., there]
-        return unfolded
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        total = gradient.new_zeros(gradient[..., 0, :, :].shape)
-        for tap, here, there in ctx.taps:
-            total[..., there].add_(gradient[..., tap, :, here])
-        return total, None, None
+    dilation: int
+    real: Tensor | None
+    """(videos, 1, frames), or None when nothing is padded."""
+    inside: Tensor
+    """(videos, kernel, frames): 1, or 0 where a tap falls outside its video."""
+    score_bias: Tensor
 
 
-def unfold(x: Tensor, kernel: int, taps: Taps) -> Tensor:
-    """(..., kernel * channels, frames): what each frame reads, zero outside the video."""
-    return _Unfold.apply(x, kernel, taps).flatten(-3, -2)
+def find_reach(kernel: int, layers: int, like: Tensor, real: Tensor | None) -> list[Reach]:
+    """For each layer, whose dilation is twice the last one's."""
+    frames = like.shape[-1]
+    device = like.device
+    dilations = 2 ** torch.arange(layers, device=device)
+    offsets = dilations[:, None] * (torch.arange(kernel, device=device) - kernel // 2)
+    read = offsets[:, None, :, None] + torch.arange(frames, device=device)
+    lengths = frames if real is None else real.count_nonzero(-1)[..., None]
+    inside = ((read >= 0) & (read < lengths)).to(like.dtype)
+    score_bias = (1 - inside) * OUTSIDE_SCORE
+    return [
+        Reach(min(2**layer, frames), real, inside[layer], score_bias[layer])
+        for layer in range(layers)
+    ]
 
 
-def _dots(here_values: Tensor, there_values: Tensor, kernel: int, taps: Taps) -> Tensor:
+def _taps(x: Tensor, kernel: int, dilation: int) -> Tensor:
+    """A view, (..., channels, kernel, frames), of what each frame reads."""
+    margin = kernel // 2 * dilation
+    return F.pad(x, (margin, margin)).unfold(-1, x.shape[-1], dilation)
+
+
+def _dots(own: Tensor, taps: Tensor) -> Tensor:
     """(..., kernel, frames): each frame's dot product with each of its taps."""
-    dots = here_values.new_zeros(*here_values.shape[:-2], kernel, here_values.shape[-1])
-    for tap, here, there in taps:
-        dots[..., tap, here] = (here_values[..., here] * there_values[..., there]).sum(-2)
-    return dots
+    return (own[..., None, :] * taps).sum(-3)
 
 
-def _gather(total: Tensor, weights: Tensor, values: Tensor, taps: Taps) -> Tensor:
-    for tap, here, there in taps:
-        total[..., here].addcmul_(weights[..., tap : tap + 1, here], values[..., there])
-    return total
-
-
-def _scatter(total: Tensor, weights: Tensor, values: Tensor, taps: Taps) -> Tensor:
-    for tap, here, there in taps:
-        total[..., there].addcmul_(weights[..., tap : tap + 1, here], values[..., here])
+def _weighted_sum(weights: Tensor, taps: Tensor) -> Tensor:
+    (weight, tap), *others = zip(weights.split(1, dim=-2), taps.unbind(-2), strict=True)
+    total = weight * tap
+    for weight, tap in others:
+        total.addcmul_(weight, tap)
     return total
 
 
 class _Attend(torch.autograd.Function):
-    """See `attend`."""
+    """Autograd would keep a copy for each tap, so the gradients are written out."""
 
     @staticmethod
-    def forward(ctx: Any, query_key: Tensor, value: Tensor, bias: Tensor, taps: Taps) -> Tensor:
+    def forward(
+        ctx: Any, query_key: Tensor, value: Tensor, inside: Tensor, bias: Tensor, dilation: int
+    ) -> Tensor:
         query, key = query_key.chunk(2, dim=-2)
         ctx.scale = query.shape[-2] ** -0.5
-        ctx.taps = taps
-        scores = _dots(query, key, bias.shape[-2], taps)
-        weights = torch.add(bias, scores, alpha=ctx.scale).softmax(-2)
+        ctx.spacing = (inside.shape[-2], dilation)
+        scores = _dots(query, _taps(key, *ctx.spacing))
+        weights = bias.addcmul(scores, inside, value=ctx.scale).softmax(-2) * inside
         ctx.save_for_backward(query_key, value, weights)
-        return _gather(torch.zeros_like(value), weights, value, taps)
+        return _weighted_sum(weights, _taps(value, *ctx.spacing))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        (query_key, value, weights) = ctx.saved_tensors
-        taps = ctx.taps
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        def taps(x: Tensor) -> Tensor:
+            return _taps(x, *ctx.spacing)
+
+        def from_taps(weights: Tensor) -> Tensor:
+            """A frame is a tap of each of its taps, on the opposite side."""
+            return taps(weights.flip(-2)).diagonal(dim1=-3, dim2=-2).mT
+
+        query_key, value, weights = ctx.saved_tensors
         query, key = query_key.chunk(2, dim=-2)
-        for_scores = weights * _dots(gradient, value, weights.shape[-2], taps)
+        for_scores = weights * _dots(gradient, taps(value))
         for_scores = (for_scores - weights * for_scores.sum(-2, keepdim=True)) * ctx.scale
-        for_query_key = torch.zeros_like(query_key)
-        width = query.shape[-2]
-        _gather(for_query_key[..., :width, :], for_scores, key, taps)
-        _scatter(for_query_key[..., width:, :], for_scores, query, taps)
-        return for_query_key, _scatter(torch.zeros_like(value), weights, gradient, taps), None, None
+        for_query = _weighted_sum(for_scores, taps(key))
+        for_key = _weighted_sum(from_taps(for_scores), taps(query))
+        for_value = _weighted_sum(from_taps(weights), taps(gradient))
+        return torch.cat((for_query, for_key), dim=-2), for_value, None, None, None
 
 
-def attend(query_key: Tensor, value: Tensor, bias: Tensor, taps: Taps) -> Tensor:
-    """Single-head attention of each frame to its taps, with a (..., kernel, frames) score bias."""
-    return _Attend.apply(query_key, value, bias, taps)
+def attend(query_key: Tensor, value: Tensor, reach: Reach) -> Tensor:
+    """With one head. As in DiffAct, a tap outside the video has a key and a value of zero."""
+    return _Attend.apply(query_key, value, reach.inside, reach.score_bias, reach.dilation)

@@ -1,7 +1,7 @@
 """Computing a video's frozen features."""
 
 import math
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -10,22 +10,25 @@ import torch
 
 from polyphony.config.parsing import parse
 from polyphony.config.section import Count, Section
-from polyphony.files import read_versioned, sha256, write_array_in_runs, write_versioned
+from polyphony.files import read_versioned, sha256, write_versioned, writing_array
 from polyphony.model.cost import measure_cost
 from polyphony.model.frozen.features import ENCODER_CONFIG, FrozenFeatures
-from polyphony.model.frozen.flow import RUN_FRAMES, cell_flow
+from polyphony.model.frozen.flow import flow_between, one_opencv_thread
 from polyphony.model.frozen.image_model import ImageModel, find_weights
 from polyphony.model.frozen.params import Frozen
 from polyphony.model.parts import MODEL_FORMAT
 from polyphony.model.weights import load_weights, save_weights
 from polyphony.progress import progress
 from polyphony.runtime.device import Runtime, seed_torch, within_memory
+from polyphony.runtime.prefetch import ahead
 from polyphony.video.clips import read_frames
-from polyphony.video.proxy import PART_FRAMES, Proxy
+from polyphony.video.proxy import Proxy
 from polyphony.video.view import View
 
+RUN_FRAMES = 64
+PICTURES_HELD = 256
 # A CPU is fastest when a batch stays in its cache; a GPU, when it is full.
-PICTURES_PER_CPU_BATCH = 16
+PICTURES_PER_CPU_BATCH = 8
 
 
 class Config(Section):
@@ -62,17 +65,32 @@ class FrozenEncoder:
         return f"{self.config!r} {self._runtime.dtype}"
 
     def encode(self, proxy: Proxy, files: FrozenFeatures) -> None:
-        config = self.config
-        flow = cell_flow(proxy, config.rows, config.columns, torch.get_num_threads())
-        shown = progress(flow, "flow", total=math.ceil(proxy.frames / RUN_FRAMES))
-        write_array_in_runs(files.flow, (run.astype(np.float16) for run in shown), proxy.frames)
-        frames = np.arange(0, proxy.frames, config.params.stride)
-        write_array_in_runs(files.tokens, self._tokens(proxy, frames), len(frames))
+        """Flow and the image model take turns, as each uses every core."""
+        stride = self.config.params.stride
+        threads = torch.get_num_threads()
+        workers = threads if threads > 1 else 0
+        stretch = PICTURES_HELD * stride
+        with (
+            writing_array(files.flow, proxy.frames) as add_flow,
+            writing_array(files.tokens, math.ceil(proxy.frames / stride)) as add_tokens,
+            one_opencv_thread(),
+        ):
+            for start in progress(range(0, proxy.frames, stretch), "flow and tokens"):
+                runs = range(start, min(start + stretch, proxy.frames), RUN_FRAMES)
+                flow, pictures = zip(*ahead(partial(self._read, proxy), runs, workers), strict=True)
+                add_flow(np.concatenate(flow))
+                add_tokens(self.tokens_of(np.concatenate(pictures)))
 
-    def _tokens(self, proxy: Proxy, frames: np.ndarray) -> Iterator[np.ndarray]:
-        runs = np.split(frames, range(PART_FRAMES, len(frames), PART_FRAMES))
-        for run in progress(runs, "tokens"):
-            yield self.tokens_of(read_frames(proxy, run))
+    def _read(self, proxy: Proxy, start: int) -> tuple[np.ndarray, np.ndarray]:
+        """A run's flow in cells a second, and those of its pictures that get tokens.
+
+        A frame's flow is from the frame before it, so it needs nothing of the future.
+        """
+        config = self.config
+        frames = np.arange(start - 1, min(start + RUN_FRAMES, proxy.frames))
+        pictures = read_frames(proxy, frames)
+        flow = flow_between(pictures, config.rows, config.columns) * proxy.timeline.fps
+        return flow.astype(np.float16), pictures[1:][frames[1:] % config.params.stride == 0]
 
     @torch.no_grad()
     def tokens_of(self, pictures: np.ndarray) -> np.ndarray:

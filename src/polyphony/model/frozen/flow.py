@@ -7,35 +7,30 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from polyphony.runtime.prefetch import ahead
-from polyphony.video.clips import read_frames
-from polyphony.video.proxy import Proxy
-
-RUN_FRAMES = 64
 # Half resolution. Full resolution takes twice as long, and scored no better.
 FINEST_SCALE = 1
+# Flow is averaged over cells, so few patches and no refinement score the same, in a third the time.
+PATCH_STRIDE = 6
+DESCENT_STEPS = 8
 # OpenCV's DIS fails on smaller pictures.
 SHORTEST_SIDE = 48
 
 
-def cell_flow(proxy: Proxy, rows: int, columns: int, threads: int) -> Iterator[np.ndarray]:
-    """Runs of (frames, rows, columns, 3): rightward, downward and mean speed, in cells a second.
-
-    A frame's flow is from the frame before it, so it needs nothing of the future.
-    """
-
-    def run(start: int) -> np.ndarray:
-        frames = np.arange(start - 1, min(start + RUN_FRAMES, proxy.frames))
-        return flow_between(read_frames(proxy, frames), rows, columns) * proxy.timeline.fps
-
-    with one_opencv_thread():
-        yield from ahead(run, range(0, proxy.frames, RUN_FRAMES), threads if threads > 1 else 0)
+def flow_estimator() -> cv2.DISOpticalFlow:
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    estimator.setFinestScale(FINEST_SCALE)
+    estimator.setPatchStride(PATCH_STRIDE)
+    estimator.setGradientDescentIterations(DESCENT_STEPS)
+    estimator.setVariationalRefinementIterations(0)
+    return estimator
 
 
 def flow_between(pictures: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """(pictures - 1, rows, columns, 3), in cells a picture, less the camera's own motion."""
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    estimator.setFinestScale(FINEST_SCALE)
+    """(pictures - 1, rows, columns, 3): rightward, downward and mean speed.
+
+    They are in cells a picture, less the camera's own motion.
+    """
+    estimator = flow_estimator()
     grey = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures]
     enlargement = SHORTEST_SIDE / min(grey[0].shape)
     if enlargement > 1:

@@ -1,5 +1,6 @@
 """Any timm model, cut after one layer, as a map from pictures to a grid of tokens."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,10 @@ class ImageModel(nn.Module):
         statistics = timm.data.resolve_model_data_config(self.trunk)
         self.pixel_mean = nn.Buffer(255 * torch.tensor(statistics["mean"]).view(3, 1, 1))
         self.pixel_std = nn.Buffer(255 * torch.tensor(statistics["std"]).view(3, 1, 1))
-        self.eval().requires_grad_(False)
+        self.eval()
+        if isinstance(self.trunk, timm.models.MobileNetV3 | timm.models.EfficientNet):
+            _fold_norms(self.trunk)
+        self.requires_grad_(False)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """(frames, height, width, 3) bytes to (frames, rows, columns, channels)."""
@@ -38,6 +42,15 @@ class ImageModel(nn.Module):
         tokens = F.adaptive_avg_pool2d(tokens.float(), self._grid).permute(0, 2, 3, 1)
         # Models differ widely in scale, and a transformer has a few huge tokens.
         return F.layer_norm(tokens, tokens.shape[-1:])
+
+
+def _fold_norms(trunk: nn.Module) -> None:
+    """They take a third of the time. Only some families list each norm after its convolution."""
+    for block in list(trunk.modules()):
+        for (name, layer), (next_name, norm) in pairwise(list(block.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, timm.layers.BatchNormAct2d):
+                setattr(block, name, nn.utils.fuse_conv_bn_eval(layer, norm))
+                setattr(block, next_name, norm.act)
 
 
 def find_weights(params: Frozen) -> Path | None:
