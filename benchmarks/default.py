@@ -24,6 +24,7 @@ from polyphony.api import train
 from polyphony.config.params import preset
 from polyphony.files import write_text
 from polyphony.model.backbone.grid.params import GridSchedule
+from polyphony.model.frozen.flow import flow_estimator
 from polyphony.model.model import Model
 from polyphony.runtime.device import Runtime
 from polyphony.video.view import View
@@ -49,8 +50,7 @@ def _peer_features(video: Path, trunk: Any, runtime: Runtime) -> Tensor:
     pictures = reader.get_batch(
         range(0, len(reader), round(FPS / (CPU.video.fps or FPS)))
     ).asnumpy()
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    estimator.setFinestScale(1)
+    estimator = flow_estimator()
     grey = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pictures]
     flow = [estimator.calc(now, before, None) for before, now in pairwise([grey[0], *grey])]  # type: ignore[call-overload]
     motion = np.stack([cv2.resize(each, REGIONS, interpolation=cv2.INTER_AREA) for each in flow])

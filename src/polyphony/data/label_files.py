@@ -24,6 +24,7 @@ FRAME = r'"?(?:frame_?|[A-Za-z_-]*(?=\d+\.[a-z]{3}\b))?(\d{1,18})(?:\.0|\.jpg|\.
 LAST_FIELD = r'"?([^\s,;|].*?)"?[\s,;|]*'
 ROW = re.compile(rf"{FRAME}(?:[\s,;|]+|\s*[-\u2013]\s*){FRAME}[\s,;|:]+(?:- )?{LAST_FIELD}")
 NUMBERED = re.compile(rf"{FRAME}[\s,;|:]+{LAST_FIELD}")
+SEVERAL_COLUMNS = re.compile(r"\t|^[\d.]+([ ,;][\d.]+)+$")
 SECONDS_IN = {"seconds": 1, "milliseconds": 0.001, "minutes": 60, "mm.ss": 60}
 HEAD_LINES = 8
 REPEATS = (256, 64, 16, 4, 1)
@@ -174,16 +175,23 @@ def _check_is_labels(path: Path, file: LabelFile) -> None:
     """Lines in any other form would each become a class."""
     entries = file.entries
     distinct = {entry.label for entry in entries}
-    has_numbers = any(re.search(r"\d[\s,;:-]|\s\W?\d", label) for label in distinct)
-    is_numbered = has_numbers or (len(entries) > HEAD_LINES and re.search(r"\d", entries[-1].label))
-    if file.frames == len(distinct) > 1 and is_numbered:
+    if file.frames == len(distinct) > 1 and _are_numbered(entries):
         raise PolyphonyError(
             f"{path}: no two lines are the same, so they are not labels alone. {AS_A_TABLE}"
         )
-    for label, start, stop, line in entries:
-        names_both_hands = stop - start == line == 1 and len(hands_in(label)) > 1
-        if "\t" in label or names_both_hands or re.fullmatch(r"[\d.]+([ ,;][\d.]+)+", label):
-            raise PolyphonyError(f"{path}, line {line}: has more than one column. {AS_A_TABLE}")
+    wide = set(filter(SEVERAL_COLUMNS.search, distinct))
+    first = entries[0]
+    if first.stop == first.line == 1 and len(hands_in(first.label)) > 1:
+        wide.add(first.label)
+    if wide:
+        line = next(entry.line for entry in entries if entry.label in wide)
+        raise PolyphonyError(f"{path}, line {line}: has more than one column. {AS_A_TABLE}")
+
+
+def _are_numbered(entries: list[Entry]) -> bool:
+    if len(entries) > HEAD_LINES and re.search(r"\d", entries[-1].label):
+        return True
+    return any(re.search(r"\d[\s,;:-]|\s\W?\d", entry.label) for entry in entries)
 
 
 @lru_cache(maxsize=1024)

@@ -42,7 +42,7 @@ def flow_between(pictures: np.ndarray, rows: int, columns: int) -> np.ndarray:
     flow = np.empty((len(grey) - 1, 4 * rows, 4 * columns, 2), np.float32)
     for index, (before, now) in enumerate(pairwise(grey)):
         backward = estimator.calc(now, before, None)  # type: ignore[call-overload]
-        flow[index] = cv2.resize(backward, points, interpolation=cv2.INTER_AREA)
+        flow[index] = cv2.resize(backward, points)  # It is smooth enough to sample.
     # Most of a picture is background, so the median is how the camera moved.
     flow -= np.median(flow[:, ::3, ::3], axis=(1, 2), keepdims=True)
     flow *= to_cells
