@@ -11,11 +11,11 @@ import numpy as np
 
 from polyphony.data.annotations.cells import read_sheets
 from polyphony.data.segments import MAX_FRAMES
+from polyphony.data.timeline import EVEN_WITHIN_SECONDS
 from polyphony.files import read_json, read_text, sha256
 
 ELAN_AUTHOR = "Polyphony (model-labelled)"
 UNFAMILIAR_MARK = "Unfamiliar video: these labels may be wrong"
-EVEN_WITHIN_SECONDS = 0.002
 SUMMARY = "summary.tsv"
 SUMMARY_COLUMNS = ("video", "seconds", "segments", "confidence", "unfamiliar")
 WRITTEN = ".polyphony-written"

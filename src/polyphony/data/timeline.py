@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+EVEN_WITHIN_SECONDS = 0.002
+"""Frames that are this near to a steady rate are taken to have one."""
+
 
 def nearest(times: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """The index of the sorted time that is closest to each query; the later one on a tie."""

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from polyphony.data.segments import runs
-from polyphony.data.timeline import Timeline
+from polyphony.data.timeline import EVEN_WITHIN_SECONDS, Timeline
 from polyphony.files import read_text, write_text
 from polyphony.report.style import Palette
 
@@ -25,7 +25,6 @@ SCRIPTS = (
     "main.js",
 )
 TICKS_PER_SECOND = 10_000
-EVEN_WITHIN_SECONDS = 0.002
 
 Json = dict[str, Any]
 Style = Literal["text", "class", "count", "seconds", "bar", "score", "strip", "steps", "clip"]

@@ -103,7 +103,7 @@ def can_compile() -> bool:
 def _keep_freed_memory() -> None:
     """glibc maps each block anew if it is larger than any that was freed, up to 32 MB (mallopt(3)).
 
-    Faulting those pages in would take a fifth of a CPU's time.
+    Every tensor of a few megabytes would then fault its pages in again.
     """
     np.empty(31 * 2**20, np.uint8)
 

@@ -55,7 +55,8 @@ def extract_side(job: Job, side: Side) -> Backbone:
     barrier()
     if is_first():
         write_origin(folder, {"backbone": digest(part)})
-        left_out = [video.name for video in dataset.recordings if backbone.leaves_out(video.name)]
+        names = [video.name for video in dataset.recordings]
+        left_out = [name for name in names if backbone.fold_without(name) is not None]
         if left_out:
             write_versioned(folder / OUT_OF_FOLD, {"videos": left_out}, DATASET_FORMAT)
         copy_out(folder, job.paths.features(side))

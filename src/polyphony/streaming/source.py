@@ -12,7 +12,14 @@ import av
 from av.container import InputContainer
 
 from polyphony.errors import PolyphonyError
-from polyphony.video.source import JUMP_AHEAD_SECONDS, Frame, decode_frames, video_stream
+from polyphony.video.source import (
+    JUMP_AHEAD_SECONDS,
+    Frame,
+    decode_frames,
+    fps_of,
+    pixel_aspect_of,
+    video_stream,
+)
 
 STALL_SECONDS = 3
 OPEN_SECONDS = 10
@@ -103,8 +110,8 @@ class Source:
 
 def _timed(pictures: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[Frame]:
     """Times never fall. Where the source's clock jumps, and no time has passed, they run on."""
-    interval = 1 / float(stream.guessed_rate or stream.average_rate or 30)
-    aspect = float(stream.sample_aspect_ratio or 1)
+    interval = 1 / fps_of(stream)
+    aspect = pixel_aspect_of(stream)
     now = -interval
     offset = None
     asked_at = time.monotonic()

@@ -86,24 +86,26 @@ def _declared_seconds(stream: av.VideoStream) -> float:
     return end - float((stream.start_time or 0) * (stream.time_base or 0))
 
 
-def _fps(stream: av.VideoStream) -> float:
+def fps_of(stream: av.VideoStream) -> float:
     return float(stream.guessed_rate or stream.average_rate or 30)
 
 
-def _pixel_aspect(stream: av.VideoStream) -> float:
+def pixel_aspect_of(stream: av.VideoStream) -> float:
     return float(stream.sample_aspect_ratio or 1)
 
 
 def read_header(path: Path) -> Header:
     with _open(path) as (container, stream):
-        return Header(_fps(stream), _pixel_aspect(stream), (container.duration or 0) / av.time_base)
+        return Header(
+            fps_of(stream), pixel_aspect_of(stream), (container.duration or 0) / av.time_base
+        )
 
 
 def decode_frames(path: Path, progress_title: str | None = None) -> Iterator[Frame]:
     """Every frame, with times in seconds from the first. Raises at the end if frames are lost."""
     with _open(path) as (container, stream):
-        interval = 1 / _fps(stream)
-        pixel_aspect = _pixel_aspect(stream)
+        interval = 1 / fps_of(stream)
+        pixel_aspect = pixel_aspect_of(stream)
         previous = None
         origin = 0.0
         count = 0
@@ -140,7 +142,7 @@ def _in_time_order(
         stream.cctx.thread_type = "AUTO"
     pictures: deque[av.VideoFrame] = deque()
     times: list[float] = []
-    interval = 1 / _fps(stream)
+    interval = 1 / fps_of(stream)
     can_jump = _can_be_joined(stream)
     time = 0.0
     offset = 0.0

@@ -47,9 +47,9 @@ class Backbone(ABC):
         """As `extract`, for a video of the project."""
         return self.extract(video.get_proxy(), stride)
 
-    def leaves_out(self, name: str) -> bool:
-        """Whether `extract_stored` reads this training video with a network that never saw it."""
-        return False
+    def fold_without(self, name: str) -> int | None:
+        """The fold with which `extract_stored` reads this training video, if one never saw it."""
+        return None
 
     def classify(self, proxy: Proxy, spans: Sequence[tuple[int, int]]) -> np.ndarray:
         """(spans, streams, classes): probabilities for each run of frames, its stop left out."""

@@ -157,12 +157,9 @@ class GridBackbone(Backbone):
             return self._apply(self._network, frozen)
 
     def extract_stored(self, video: StoredVideo, stride: int) -> Features:
-        fold = self._config.left_out.get(video.name)
+        fold = self.fold_without(video.name)
         network = self._network if fold is None else self._network.only(fold)
         return self._apply(network, video.frozen)
-
-    def leaves_out(self, name: str) -> bool:
-        return name in self._config.left_out
 
     @torch.no_grad()
     def _apply(self, network: GridNetwork, frozen: FrozenFeatures) -> Features:
