@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from scipy.special import log_softmax
 from torch import Tensor
-from torch.nn import functional as F
 
 from polyphony.data.segments import UNLABELLED
 from polyphony.evaluation.scores import score_stream
-from polyphony.model.backbone.grid.folds import fit_trust
-from polyphony.model.backbone.grid.windows import LOOKS_DROPOUT, frames_around
+from polyphony.model.backbone.grid.folds import fit_trust, trusted_accuracy
+from polyphony.model.backbone.grid.windows import LOOKS_DROPOUT, frames_around, smoothed
 from polyphony.model.decoding.choice import first_good, patiences_for
 from polyphony.model.decoding.sequence import Habits
 from polyphony.model.live.decider import Decider
@@ -24,7 +23,6 @@ from polyphony.training.muon import Muon
 
 WINDOW = 288
 TIME_STRETCH = 0.5
-LABEL_SMOOTHING = 0.1
 MOST_TRIED_FRAMES = 20_000
 DECIDED_AT_ONCE = 256
 
@@ -98,8 +96,7 @@ class LiveTrainer(Trainer[LiveNetwork]):
         labels = torch.from_numpy(lesson.labels.take(wanted, 1, mode="clip").T).long()
         frames = torch.from_numpy(wanted.clip(max=len(lesson.looks) - 1))
 
-        one_hot = F.one_hot(labels.clamp(min=0), shape.classes)
-        truth = (1 - LABEL_SMOOTHING) * one_hot + LABEL_SMOOTHING / shape.classes
+        truth = smoothed(labels, shape.classes)
         targets = truth.lerp(lesson.teacher[frames].float(), self._config.teacher)
         counted = (labels != UNLABELLED) & torch.from_numpy(wanted < length)[:, None]
         earlier = (torch.arange(WINDOW)[:, None] - torch.arange(shape.lags)).clamp(min=0)
@@ -109,8 +106,7 @@ class LiveTrainer(Trainer[LiveNetwork]):
 
     def validate(self, model: LiveNetwork) -> dict[str, float]:
         opinions, truth = self._last_words(model, self.held_out or self._lessons[:1])
-        said = np.tensordot(fit_trust(opinions, truth), opinions, 1).argmax(-1)
-        return {"score": 100 * float((said == truth).sum() / max(1, len(truth)))}
+        return {"score": trusted_accuracy(opinions, truth)}
 
     @torch.no_grad()
     def _opinions(self, model: LiveNetwork, lesson: Lesson) -> np.ndarray:

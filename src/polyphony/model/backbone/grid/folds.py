@@ -55,3 +55,9 @@ def fit_trust(opinions: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
 
     motion, looks = minimize(surprise, EVEN_TRUST, jac=True, bounds=[TRUST_RANGE] * 2).x
     return round(float(motion), 2), round(float(looks), 2)
+
+
+def trusted_accuracy(opinions: np.ndarray, truth: np.ndarray) -> float:
+    """In percent, with the two networks weighed as `fit_trust` would."""
+    said = np.tensordot(fit_trust(opinions, truth), opinions, 1).argmax(-1)
+    return 100 * float((said == truth).sum() / max(1, len(truth)))

@@ -6,20 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from polyphony.data.segments import UNLABELLED, class_counts
-from polyphony.model.backbone.grid.folds import fit_trust
+from polyphony.model.backbone.grid.folds import trusted_accuracy
 from polyphony.model.backbone.grid.network import GridNetwork
 from polyphony.model.backbone.grid.params import GridSchedule
-from polyphony.model.backbone.grid.windows import Video, Window, WindowDrawer
+from polyphony.model.backbone.grid.windows import Video, Window, WindowDrawer, smoothed
 from polyphony.runtime.prefetch import ahead
 from polyphony.runtime.run import Run
 from polyphony.training.loop import Trainer
 from polyphony.training.muon import Muon
 
 LOSS_WEIGHTS = {"motion": 1, "looks": 1, "by_own_maps": 0.5, "by_own_looks": 0.5}
-LABEL_SMOOTHING = 0.1
 CLASS_BALANCE = 0.3
 WATCHED_VIDEOS = 64
 IMPOSSIBLE = -1e4
@@ -95,16 +93,13 @@ class GridTrainer(Trainer[GridNetwork]):
     def _targets(self, labels: Tensor) -> Tensor:
         """Smoothed and weighted, so that each fold's sum to 1. No fold's depend on another's."""
         classes = self._class_weights.shape[1]
-        one_hot = F.one_hot(labels.clamp(min=0), classes)
-        smoothed = (1 - LABEL_SMOOTHING) * one_hot + LABEL_SMOOTHING / classes
         weights = self._class_weights[:, None, None, None] * (labels != UNLABELLED)[..., None]
-        targets = smoothed * weights
+        targets = smoothed(labels, classes) * weights
         return targets / targets.sum((1, 2, 3, 4), keepdim=True).clamp(min=1)
 
     def validate(self, model: GridNetwork) -> dict[str, float]:
         opinions, truth = self.held_out_opinions(model)
-        said = np.tensordot(fit_trust(opinions, truth), opinions, 1).argmax(-1)
-        return {"score": 100 * float((said == truth).sum() / max(1, len(truth)))}
+        return {"score": trusted_accuracy(opinions, truth)}
 
     @torch.no_grad()
     def held_out_opinions(self, model: GridNetwork) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from polyphony.data.segments import UNLABELLED
 from polyphony.model.backbone.grid.inputs import Inputs, token_rows
@@ -14,6 +15,7 @@ from polyphony.model.backbone.grid.params import GridSchedule
 
 FLOW_GAIN = 0.2
 LOOKS_DROPOUT = 0.15
+LABEL_SMOOTHING = 0.1
 
 
 class Video(NamedTuple):
@@ -100,3 +102,9 @@ def _gather(values: Tensor, frames: Tensor, cells: Tensor) -> Tensor:
     """`values[frames][:, cells]`, in one pass."""
     places = frames[:, None] * values.shape[1] + cells
     return values.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, places.shape)
+
+
+def smoothed(labels: Tensor, classes: int) -> Tensor:
+    """(..., classes) probabilities. The caller leaves unlabelled frames out."""
+    one_hot = F.one_hot(labels.clamp(min=0), classes)
+    return (1 - LABEL_SMOOTHING) * one_hot + LABEL_SMOOTHING / classes
