@@ -28,8 +28,12 @@ from polyphony.versions.stamps import (
 
 STORED = FIXTURES / "results.json"
 TOLERANCE = 3e-4
-VIDEO_TOLERANCE = 1e-2
-"""libx264 encodes watchable video differently on each kind of processor."""
+TOLERANCE_BY_ENDING = {
+    # libx264 encodes watchable video differently on each kind of processor.
+    ".mp4": 1e-2,
+    # Training magnifies the rounding of its inputs, which differs by processor and by torch.
+    "parts/live .safetensors": 5e-3,
+}
 PROJECTIONS = 4
 BRIEF = {"backbone.training.max_steps": 8, "diffusion.training.epochs": 4}
 PAPERS_RECIPE = {
@@ -167,7 +171,8 @@ def differences(measured, stored):
     for key in measured.keys() & stored.keys():
         exact, *numbers = measured[key]
         stored_exact, *stored_numbers = stored[key]
-        tolerance = VIDEO_TOLERANCE if key.endswith(".mp4") else TOLERANCE
+        wider = [value for ending, value in TOLERANCE_BY_ENDING.items() if key.endswith(ending)]
+        tolerance = max(wider, default=TOLERANCE)
         if exact != stored_exact or not np.allclose(numbers, stored_numbers, 0, tolerance):
             unlike.add(key)
     return sorted(unlike)

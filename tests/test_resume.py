@@ -137,6 +137,17 @@ def test_ctrl_c_during_an_import_gives_no_traceback(project, library):
     assert (done.returncode, done.stderr) == (130, "interrupted\n")
 
 
+def test_a_program_that_imported_torchs_compiler_ends_with_only_its_own_message(tmp_path):
+    code = """if True:
+        import polyphony.program, torch._dynamo
+
+        with polyphony.program.as_program():
+            raise OSError("disk full")
+    """
+    done = attempt(tmp_path, sys.executable, "-c", code)
+    assert (done.returncode, done.stderr) == (1, "error: disk full\n")
+
+
 def test_two_machines_extract_what_one_process_does(trained, project):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

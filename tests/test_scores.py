@@ -79,7 +79,8 @@ def test_edit_accuracy_and_coordination_by_hand():
     truth = np.array([[0, 0, 1, 1, 2, 2], [0, 0, 1, 2, 1, 1]])
     prediction = np.array([[0, 0, 0, 0, 2, 2], [0, 0, 1, 2, 1, 0]])
     scores = score([truth], [prediction], ["left", "right"])
-    assert scores["left"]["accuracy"] == scores["left"]["edit"] == pytest.approx(200 / 3)
+    assert scores["left"]["accuracy"] == pytest.approx(200 / 3)
+    assert scores["left"]["edit"] == pytest.approx(200 / 3)
     assert scores["right"]["edit"] == pytest.approx(80)
     assert scores["coordination"] == pytest.approx({"symmetric": 200 / 3, "asymmetric": 100 / 3})
 

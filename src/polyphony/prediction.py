@@ -1,7 +1,5 @@
 """What the model says about one video."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +55,7 @@ class Prediction:
         probability = self.belief[streams, self.labels, self._sampled_frames()]
         if self.calibration is None:
             return probability
-        return np.stack(list(map(self.calibration, probability, self.labels)))
+        return np.stack(list(map(self.calibration, probability, self.labels, strict=True)))
 
     def _sampled_frames(self) -> np.ndarray:
         """For each source frame, its place in `belief`."""

@@ -14,6 +14,7 @@ from polyphony.errors import PolyphonyError
 
 INTERRUPTED = 130
 OBJECTS_BETWEEN_COLLECTIONS = 5000
+STANDARD_ERROR = 2
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def as_program() -> Iterator[None]:
     """Whatever stops the work, end with a message in place of a traceback."""
     # Collecting garbage among torch's million objects would take a third of a short run.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A label may be in any script.
     previous_handler = signal.signal(signal.SIGINT, _interrupt)
@@ -34,6 +35,12 @@ def as_program() -> Iterator[None]:
         sys.exit(INTERRUPTED)
     finally:
         signal.signal(signal.SIGINT, previous_handler)
+
+
+def _skip_last_collection() -> None:
+    gc.freeze()
+    # Triton, which torch imports, would report each of its frozen objects as a leak.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STANDARD_ERROR)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

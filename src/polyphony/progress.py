@@ -7,9 +7,6 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 BAR_DELAY_SECONDS = 1
 LOG_INTERVAL_SECONDS = 20
@@ -41,7 +38,7 @@ def warn(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr, flush=True)
 
 
-def progress(
+def progress[Item](
     items: Iterable[Item],
     title: str,
     *,
@@ -58,7 +55,9 @@ def progress(
     return show(items, title, total or None, initial)
 
 
-def _as_bar(items: Iterable[Item], title: str, total: int | None, initial: int) -> Iterator[Item]:
+def _as_bar[Item](
+    items: Iterable[Item], title: str, total: int | None, initial: int
+) -> Iterator[Item]:
     from rich.console import Console  # Deferred: a log needs none of it.
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -77,7 +76,9 @@ def _as_bar(items: Iterable[Item], title: str, total: int | None, initial: int) 
             bar.stop()
 
 
-def _as_lines(items: Iterable[Item], title: str, total: int | None, initial: int) -> Iterator[Item]:
+def _as_lines[Item](
+    items: Iterable[Item], title: str, total: int | None, initial: int
+) -> Iterator[Item]:
     """A whole line now and then, with nothing that moves a cursor."""
     started_at = time.monotonic()
     logged_at = started_at

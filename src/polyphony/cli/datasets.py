@@ -125,7 +125,7 @@ def study(
     print(f"See {out / PAGE}")
 
 
-def _with_their_params(paths: list[Path], settings: list[str] | None) -> tuple[list[Path], "Data"]:
+def _with_their_params(paths: list[Path], settings: list[str] | None) -> tuple[list[Path], Data]:
     """A project stands for its dataset, as its params read it."""
     from polyphony.config.params import merge, parse_changes, read_params
     from polyphony.config.parsing import parse

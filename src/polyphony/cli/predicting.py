@@ -108,7 +108,7 @@ def live(
     LiveRun(model, Source(source, paced=pace), out, kinds).run(give_up)
 
 
-def _files_in(path: Path, model: "Model") -> list[Path]:
+def _files_in(path: Path, model: Model) -> list[Path]:
     """A folder's videos, less those that `predict` made; or its feature files."""
     from polyphony.data.names import VIDEO_SUFFIXES
     from polyphony.files import visible_files
@@ -126,7 +126,7 @@ def _files_in(path: Path, model: "Model") -> list[Path]:
     return files
 
 
-def _source(files: list[Path], model: "Model") -> Path | dict[str, Path]:
+def _source(files: list[Path], model: Model) -> Path | dict[str, Path]:
     return files[0] if model.inputs == 1 else dict(zip(model.streams, files, strict=True))
 
 

@@ -1,15 +1,13 @@
 """Checking settings against their schema, with errors that name the file and the key."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from polyphony.errors import PolyphonyError, closest
 
-Schema = TypeVar("Schema", bound=BaseModel)
 
-
-def parse(schema: type[Schema], values: Any, source: object) -> Schema:
+def parse[Schema: BaseModel](schema: type[Schema], values: Any, source: object) -> Schema:
     try:
         return schema.model_validate(values)
     except ValidationError as error:

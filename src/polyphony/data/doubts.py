@@ -1,7 +1,5 @@
 """What is allowed in a dataset, but is often a slip."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-
-Video = TypeVar("Video")
 
 
 class Example(NamedTuple):
@@ -19,7 +17,7 @@ class Example(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TrainingSet(Generic[Video]):
+class TrainingSet[Video]:
     """All that a part may learn from. It never holds a test video."""
 
     train: list[Video]

@@ -72,7 +72,7 @@ def export_edges(path: Path) -> np.ndarray | None:
         return None
     try:
         points = {(int(row["end_frame"]) + 1, float(row["end_s"])) for row in rows}
-    except (KeyError, TypeError, ValueError):  # A person has changed it.
+    except KeyError, TypeError, ValueError:  # A person has changed it.
         return None
     frames, seconds = np.array(sorted({(0, 0), *points})).T
     if not (0 < frames[-1] <= MAX_FRAMES and 0 < seconds[-1] < np.inf):

@@ -24,7 +24,7 @@ from polyphony.data.timeline import Timeline
 from polyphony.data.tracks import cut_from_playlist, to_frames
 from polyphony.errors import PolyphonyError, Problems, closest
 from polyphony.progress import progress
-from polyphony.runtime.prefetch import Result, ahead
+from polyphony.runtime.prefetch import ahead
 
 I3D_FPS = 15
 NO_LABEL = ""
@@ -136,7 +136,7 @@ class LabelledFiles:
     def idle(self) -> str:
         return self.renamed(self.config.idle) or self.config.idle
 
-    def for_each_source(
+    def for_each_source[Result](
         self,
         read: Callable[[str], Result],
         title: str,

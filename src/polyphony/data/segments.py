@@ -32,7 +32,7 @@ class Runs(NamedTuple):
         columns = (self.labels.tolist(), self.starts.tolist(), self.stops.tolist())
         return list(zip(*columns, strict=True))
 
-    def where(self, keep: np.ndarray) -> "Runs":
+    def where(self, keep: np.ndarray) -> Runs:
         return Runs(self.labels[keep], self.starts[keep], self.stops[keep])
 
 

@@ -15,7 +15,7 @@ from polyphony.data.roles import Dealing, RecordedRoles, Role
 from polyphony.data.split_lists import listing, read_lists
 from polyphony.errors import PolyphonyError, shortened
 
-Roles = dict[str, Role]
+type Roles = dict[str, Role]
 
 
 def split_numbers(bundles: list[Path], config: Data) -> list[int]:

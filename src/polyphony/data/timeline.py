@@ -28,7 +28,7 @@ class Timeline:
     """The working frame rate."""
 
     @classmethod
-    def regular(cls, frames: int, fps: float) -> "Timeline":
+    def regular(cls, frames: int, fps: float) -> Timeline:
         return cls(np.arange(frames + 1) / fps, fps)
 
     @property

@@ -27,7 +27,7 @@ CHANCE_OF_WORKING_TOGETHER = 0.3
 TOP = 0.2
 BOTTOM = 0.8
 
-Action = tuple[str, int]
+type Action = tuple[str, int]
 """A label and its length in frames."""
 
 

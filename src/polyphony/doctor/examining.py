@@ -27,7 +27,7 @@ SAME_NUMBERS = 0.05
 SAME_TREND = 0.25
 """For training, where each device draws its own noise."""
 
-Case = Callable[[Cases], np.ndarray]
+type Case = Callable[[Cases], np.ndarray]
 
 
 class Check(NamedTuple):

@@ -13,7 +13,7 @@ from polyphony.prediction import Prediction
 
 CONFIDENCE_BINS = 10
 
-Scores = dict[str, dict[str, float]]
+type Scores = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)

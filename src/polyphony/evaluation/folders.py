@@ -14,7 +14,7 @@ from polyphony.errors import Hints, PolyphonyError, Problems, closest
 from polyphony.evaluation.scores import score
 from polyphony.files import visible_files
 
-Files = dict[tuple[str, ...], Path]
+type Files = dict[tuple[str, ...], Path]
 
 
 def _label_files(folder: Path) -> Files:

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 VIEWS_DIFFER_SECONDS = 1
 
-Input = str | Path | np.ndarray
-Source = Input | Mapping[str, Input]
+type Input = str | Path | np.ndarray
+type Source = Input | Mapping[str, Input]
 
 
 class Model:
@@ -104,7 +104,7 @@ class Model:
                 )
         return self._labeller.decode(Sampled.mean(samples), timelines[0], unfamiliar=unfamiliar)
 
-    def live(self) -> "LiveSession":
+    def live(self) -> LiveSession:
         """Start labelling one video as its frames come."""
         # Deferred: few callers need them.
         from polyphony.model.backbone.grid.component import GridBackbone

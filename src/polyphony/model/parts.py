@@ -18,7 +18,7 @@ CONFIG = "config.json"
 ORIGIN = "origin.json"
 """Beside a part or features in the pipeline: the digests of the parts that they were made with."""
 
-Digests = dict[str, str]
+type Digests = dict[str, str]
 
 
 def write_config(folder: Path, config: dict[str, Any]) -> None:

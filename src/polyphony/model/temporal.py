@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-Past = dict[int, Tensor]
+type Past = dict[int, Tensor]
 """By layer: the last frames that it was given. It is empty at the start of a video."""
 
 

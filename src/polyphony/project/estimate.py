@@ -14,7 +14,7 @@ import numpy as np
 
 from polyphony.config.schema import Params
 from polyphony.data.dataset import Dataset
-from polyphony.data.examples import Example, TrainingSet, Video
+from polyphony.data.examples import Example, TrainingSet
 from polyphony.data.features import Features
 from polyphony.data.people import fold_groups
 from polyphony.data.timeline import Timeline
@@ -126,7 +126,7 @@ class Rehearsal:
         segments = np.outer(counts, np.arange(frames)) // frames
         return segments % len(dataset.classes)
 
-    def _training_set(self, videos: dict[str, Video]) -> TrainingSet[Video]:
+    def _training_set[Video](self, videos: dict[str, Video]) -> TrainingSet[Video]:
         dataset = self._dataset
         train, validation = (
             [videos[name] for name in videos if dataset.roles[name] == role]

@@ -90,7 +90,7 @@ def _table(experiment: str, name: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(content, orient="index")
 
 
-def _nested(scores: "pd.Series[float]") -> dict[str, Any]:
+def _nested(scores: pd.Series[float]) -> dict[str, Any]:
     return {
         str(stream): group.droplevel(0).round(4).to_dict()
         for stream, group in scores.groupby(level=0)

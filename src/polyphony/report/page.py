@@ -26,9 +26,9 @@ SCRIPTS = (
 )
 TICKS_PER_SECOND = 10_000
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 Style = Literal["text", "class", "count", "seconds", "bar", "score", "strip", "steps", "clip"]
-Columns = dict[str, Style]
+type Columns = dict[str, Style]
 
 
 @dataclass

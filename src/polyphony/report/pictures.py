@@ -17,7 +17,7 @@ INK = "#222222"
 TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400)
 DENOISING_ROWS = 8
 
-Band = tuple[str, np.ndarray]
+type Band = tuple[str, np.ndarray]
 """A caption and (source frames,) labels."""
 
 

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,8 +24,6 @@ from polyphony.runtime.params import Compute
 # Compiling takes minutes and saves milliseconds a step.
 STEPS_THAT_REPAY_COMPILING = 20_000
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
 class Runtime:
@@ -36,7 +34,7 @@ class Runtime:
     compute: Compute
 
     @classmethod
-    def choose(cls, compute: Compute) -> "Runtime":
+    def choose(cls, compute: Compute) -> Runtime:
         device = _use(compute.device)
         # oneDNN generates a kernel for each matrix shape. Its 1,024 would last some 25 videos.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
@@ -77,7 +75,7 @@ class Runtime:
         available = free + torch.cuda.memory_reserved(self.device)
         return torch.cuda.max_memory_allocated(self.device) / available
 
-    def in_batches(
+    def in_batches[Result](
         self, work: Callable[[Tensor], Result], items: Tensor, size: int
     ) -> list[Result]:
         """The result for each batch. Batches shrink until they fit the device's memory."""

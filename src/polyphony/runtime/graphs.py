@@ -28,7 +28,7 @@ class Graph:
     """A function's kernels, recorded for inputs of one shape."""
 
     def __init__(
-        self, function: Callable[..., Tensor], inputs: Sequence[Tensor], earlier: "Graph | None"
+        self, function: Callable[..., Tensor], inputs: Sequence[Tensor], earlier: Graph | None
     ) -> None:
         """It shares an `earlier` graph's memory, for which it must be recorded on its stream."""
         self._slots = [tensor.clone() for tensor in inputs]

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import count, islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def ahead[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """`map` that keeps up to `workers` results in the making, and no more in memory."""
     if workers == 0:
         yield from map(work, items)
@@ -26,7 +24,7 @@ def ahead(work: Callable[[Item], Result], items: Iterable[Item], workers: int) -
             yield pending.popleft().result()
 
 
-def in_background(items: Iterator[Item], run_length: int) -> Iterator[Item]:
+def in_background[Item](items: Iterator[Item], run_length: int) -> Iterator[Item]:
     """The items, made on another thread. It hands them over in runs, as waking one is slow."""
     for run in ahead(lambda _: list(islice(items, run_length)), count(), 1):
         if not run:

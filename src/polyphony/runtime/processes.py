@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
 
 from polyphony.errors import PolyphonyError
 from polyphony.progress import QUIET_VARIABLE, is_quiet, quietly, say
@@ -17,8 +16,6 @@ from polyphony.runtime.params import Compute
 # A process may wait this long while another finishes its share of the videos.
 TIMEOUT = timedelta(days=2)
 MACHINE_VARIABLE = "POLYPHONY_MACHINE"
-
-Item = TypeVar("Item")
 
 
 def is_worker() -> bool:
@@ -34,7 +31,7 @@ def machine_number() -> int:
     return int(os.environ.get(MACHINE_VARIABLE, 0))
 
 
-def shard(items: Sequence[Item]) -> Sequence[Item]:
+def shard[Item](items: Sequence[Item]) -> Sequence[Item]:
     """This process's share of independent items."""
     if not is_worker():
         return items

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from polyphony.runtime.device import Runtime
 
-Part = TypeVar("Part", covariant=True)
-Curve = list[dict[str, float]]
+type Curve = list[dict[str, float]]
 """Points with a `step`, a `loss` and a `score`."""
 
 
@@ -26,7 +25,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Fitted(Generic[Part]):
+class Fitted[Part]:
     """A trained part, and how its training went."""
 
     part: Part

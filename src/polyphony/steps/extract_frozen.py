@@ -1,7 +1,5 @@
 """Compute the features that no label shapes, once for each video."""
 
-from __future__ import annotations
-
 import hashlib
 import shutil
 from typing import TYPE_CHECKING

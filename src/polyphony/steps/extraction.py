@@ -1,7 +1,5 @@
 """Running stage 1 over one side's videos."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from polyphony.files import write_array, write_versioned

@@ -42,7 +42,7 @@ class Job:
     def prepared(self, side: Side) -> Prepared:
         return Prepared(self.paths, side, self.data_root)
 
-    def in_all_processes(self, work: Callable[["Job"], None], *, uses_scratch: bool = True) -> None:
+    def in_all_processes(self, work: Callable[[Job], None], *, uses_scratch: bool = True) -> None:
         """Have `compute.processes` times `compute.machines` processes call `work` together."""
         compute = self.params.compute
         if compute.processes * compute.machines == 1:

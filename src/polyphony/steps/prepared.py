@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -21,8 +21,6 @@ MANIFEST = "dataset.json"
 EDGES = "edges"
 TEST_CLASSES = "classes.json"
 OUT_OF_FOLD = "out_of_fold.json"
-
-Video = TypeVar("Video")
 
 
 class Recording(BaseModel):
@@ -59,7 +57,7 @@ class Manifest(BaseModel):
         assert self.size, "only a dataset of videos has a view"
         return self.view or View.square(self.size)
 
-    def of_side(self, side: Side) -> "Manifest":
+    def of_side(self, side: Side) -> Manifest:
         own = [recording for recording in self.recordings if recording.side == side]
         return self.model_copy(update={"recordings": own})
 
@@ -122,7 +120,7 @@ class Prepared:
     def mas(self, recording: Recording) -> np.ndarray:
         return np.load(array_path(self.paths.mas(self.side), recording.name))
 
-    def training_set(self, make: Callable[[Recording], Video]) -> TrainingSet[Video]:
+    def training_set[Video](self, make: Callable[[Recording], Video]) -> TrainingSet[Video]:
         return TrainingSet(
             train=[make(recording) for recording in self.having("train")],
             validation=[make(recording) for recording in self.having("validation")],

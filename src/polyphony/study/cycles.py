@@ -16,8 +16,8 @@ LONG_AT_LEAST = 1.2
 DEVIATIONS_PER_MEDIAN_ERROR = 1.4826
 MOST_COMPARED_ORDERS = 500
 
-Order = tuple[int, ...]
-Step = tuple[int, int]
+type Order = tuple[int, ...]
+type Step = tuple[int, int]
 """A stream and a class."""
 
 

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from statistics import median_low
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,15 +17,13 @@ from polyphony.runtime import ranks
 from polyphony.runtime.device import seed_torch, within_memory
 from polyphony.runtime.run import Curve, Run
 
-Network = TypeVar("Network", bound=nn.Module)
-
 # Reading the loss makes a GPU wait, so it is not done at every step.
 DIVERGENCE_CHECK_STEPS = 20
 REHEARSED_STEPS = 6
 REHEARSAL_SECONDS = 4
 
 
-class Trainer(Generic[Network]):
+class Trainer[Network: nn.Module]:
     """A stage fills in `backward` and `validate`. A step may depend only on its index, the
     weights and the curve, so that a resumed run ends as an unbroken one does."""
 

@@ -29,7 +29,7 @@ MOTION_LEFT_OUT = 0.02
 CROP_STEPS = 10
 SURVEY = (SURVEYED_SECONDS, SURVEY_FPS, SURVEY_PIXELS, NOISE_LEVEL)
 
-FindMotion = Callable[[Path], np.ndarray]
+type FindMotion = Callable[[Path], np.ndarray]
 
 
 def choose_view(

@@ -14,7 +14,7 @@ class Orientation(NamedTuple):
     right_to_left: bool = False
 
     @classmethod
-    def of(cls, picture: av.VideoFrame) -> "Orientation":
+    def of(cls, picture: av.VideoFrame) -> Orientation:
         matrix = picture.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return cls()

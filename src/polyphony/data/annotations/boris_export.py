@@ -111,7 +111,7 @@ class _Export:
 def _seconds(text: str, row: Row) -> float:
     try:
         return parse_seconds(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise PolyphonyError(f"{row.where}: {text[:40]!r} is no time in seconds") from None
 
 

@@ -11,7 +11,7 @@ from polyphony.data.annotations.tier import Reading, Tier, make_span
 from polyphony.data.names import fold
 from polyphony.files import read_xml
 
-Times = dict[str, tuple[float, float]]
+type Times = dict[str, tuple[float, float]]
 """Milliseconds, by annotation."""
 
 

@@ -68,7 +68,7 @@ class Times:
         }
         try:
             return parsers.get(self.unit, numbers.parse_seconds)(text)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             unit = self.unit.removeprefix("guessed ").replace("frames", "whole frames")
             raise PolyphonyError(f"{row.where}: {text[:40]!r} is no time in {unit}") from None
 

@@ -2,20 +2,18 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from polyphony.model.backbone.params import BackboneParams
 
 DEFAULT_KIND = "adh_vit"
-
-Base = TypeVar("Base")
 
 
 def kind_names() -> list[str]:
     return sorted(path.parent.name for path in Path(__file__).parent.glob("*/params.py"))
 
 
-def find_class(kind: str, module_name: str, base: type[Base]) -> type[Base]:
+def find_class[Base](kind: str, module_name: str, base: type[Base]) -> type[Base]:
     """The subclass of `base` that one of a kind's modules defines."""
     module = import_module(f"{__package__}.{kind}.{module_name}")
     for value in vars(module).values():

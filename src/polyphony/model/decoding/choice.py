@@ -1,7 +1,6 @@
 """Choosing how to decode a stream, on videos that were held out."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ PATIENCES = 4
 LUCK = 1
 # The search takes time with the square of the classes.
 MOST_CLASSES_IN_SEQUENCE = 500
-
-Choice = TypeVar("Choice")
 
 
 def choose_smoothing(
@@ -60,7 +57,7 @@ def patiences_for(truths: Sequence[np.ndarray]) -> list[int]:
     return _doublings(1, _typical_length(truths) / FEWEST_SIGHTINGS)[::-1][:PATIENCES]
 
 
-def first_good(scores: Mapping[Choice, float]) -> Choice:
+def first_good[Choice](scores: Mapping[Choice, float]) -> Choice:
     return next(each for each in scores if scores[each] >= max(scores.values()) - LUCK)
 
 

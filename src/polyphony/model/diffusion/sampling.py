@@ -34,7 +34,7 @@ class Sampled(NamedTuple):
     """If asked for: (2, streams, frames / sample rate), each step's noisy and denoised labels."""
 
     @classmethod
-    def mean(cls, views: Sequence["Sampled"]) -> "Sampled":
+    def mean(cls, views: Sequence[Sampled]) -> Sampled:
         """Over several views of one recording, at the first one's length."""
         if len(views) == 1:
             return views[0]

@@ -88,7 +88,7 @@ def _create(params: Frozen, pixels: tuple[int, int], weights: Path | None) -> An
         options["pretrained_cfg_overlay"] = {"file": str(weights), "custom_load": False}
     try:
         trunk: Any = timm.create_model(name, pretrained=weights is not None, **options)
-    except (RuntimeError, KeyError, SafetensorError):
+    except RuntimeError, KeyError, SafetensorError:
         raise PolyphonyError(f"frozen.weights: {weights} does not hold timm's {name}") from None
     if not hasattr(trunk, "prune_intermediate_layers"):
         raise PolyphonyError(f"frozen.model: timm cannot give the inner layers of {name}")

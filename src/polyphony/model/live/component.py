@@ -110,7 +110,7 @@ class LiveModel:
         return cls(network, config, backbone, runtime)
 
 
-def _lesson(backbone: GridBackbone, video: LabelledVideo, logits: np.ndarray) -> "Lesson":
+def _lesson(backbone: GridBackbone, video: LabelledVideo, logits: np.ndarray) -> Lesson:
     from polyphony.model.live.train import Lesson
 
     follow = backbone.follower()

@@ -33,7 +33,7 @@ class Mind:
         self._network = model.network
         self._follow = model.backbone.follower()
         self._past: tuple[Past, Past] = ({}, {})
-        self._deciders = list(map(Decider, config.habits, config.patiences))
+        self._deciders = list(map(Decider, config.habits, config.patiences, strict=True))
         self._labels: list[int | None] = [None] * len(config.streams)
         self._waiting: deque[float] = deque()
         """The times of the frames that are still to be decided."""

@@ -91,7 +91,7 @@ class LiveTrainer(Trainer[LiveNetwork]):
         index = random.choice(len(self._lessons), p=self._frames[fold] / self._frames[fold].sum())
         lesson = self._lessons[index]
         length = lesson.labels.shape[1]
-        centre = random.choice(self._labelled[index])
+        centre = int(random.choice(self._labelled[index]))
         wanted = frames_around(centre, length, WINDOW, TIME_STRETCH, random)
         labels = torch.from_numpy(lesson.labels.take(wanted, 1, mode="clip").T).long()
         frames = torch.from_numpy(wanted.clip(max=len(lesson.looks) - 1))

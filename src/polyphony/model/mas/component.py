@@ -1,7 +1,5 @@
 """MAS features: each stream's motion, action logits and semantics, side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self

@@ -59,7 +59,7 @@ def _inflate(model: ADHViT, config: ADHViTParams, name: str, path: Path) -> dict
     """An image ViT's weights in the official video layout. Sets the pixel statistics too."""
     try:
         image = timm.create_model(name, checkpoint_path=path) if timm.is_model(name) else None
-    except (RuntimeError, SafetensorError):
+    except RuntimeError, SafetensorError:
         raise PolyphonyError(f"backbone.weights: {path} does not hold timm's {name}") from None
     if not isinstance(image, VisionTransformer) or image.pos_embed is None:
         raise PolyphonyError(f"backbone.weights: {config.weights} is not a plain timm ViT")
