@@ -118,7 +118,7 @@ def training(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
 
     with tempfile.TemporaryDirectory() as folder:
         data = _dataset(Path(folder))
-        yield compare("cpu", ours, peer, rounds=1)
+        yield compare("cpu", ours, peer)
 
 
 def predicting(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
@@ -142,4 +142,4 @@ def predicting(checkout: Path, runtime: Runtime) -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as folder:
         model = _train(_dataset(Path(folder, "data")), Path(folder, "model"), 2, runtime)
         video = make_video(Path(folder, "new.mp4"), FPS * PREDICTED_SECONDS)
-        yield compare("cpu", lambda: model.predict(video), peer, rounds=1)
+        yield compare("cpu", lambda: model.predict(video), peer, rounds=4)

@@ -23,6 +23,8 @@ LENGTHS = (300, 911, 2203, 6000)
 CHANNELS = 1227
 SIZES = {"small": ("diffact-gtea", 11), "havid": ("havid", 75)}
 """The preset and the number of classes."""
+TRAINING_ROUNDS = {"small": 5, "havid": 2}
+SAMPLING_ROUNDS = {"small": 3, "havid": 1}
 
 
 def make_videos(classes: int) -> list[Example]:
@@ -71,7 +73,7 @@ def _training(size: str, checkout: Path, runtime: Runtime) -> Comparison:
             optimizer.step()
             optimizer.zero_grad()
 
-    return compare(size, lambda: trainer.take_step(next(steps)), peer)
+    return compare(size, lambda: trainer.take_step(next(steps)), peer, TRAINING_ROUNDS[size])
 
 
 def _sampling(size: str, checkout: Path, runtime: Runtime) -> Comparison:
@@ -88,4 +90,6 @@ def _sampling(size: str, checkout: Path, runtime: Runtime) -> Comparison:
             for hand, features in zip(hands, video.read(), strict=True):
                 hand.eval().ddim_sample(torch.from_numpy(features)[None].to(runtime.device)).cpu()
 
-    return compare(size, lambda: [sampler(video.read()) for video in videos], peer, rounds=1)
+    return compare(
+        size, lambda: [sampler(video.read()) for video in videos], peer, SAMPLING_ROUNDS[size]
+    )
