@@ -36,7 +36,7 @@ from polyphony.video.source import decode_frames
 def restless(trained_grid, tmp_path_factory):
     """A project whose live model has learned a little, and has no patience."""
     project = shutil.copytree(trained_grid, tmp_path_factory.mktemp("live") / "project")
-    changes = {"max_steps": 60, "teacher": 0, "dropout": 0}
+    changes = {"max_steps": 120, "teacher": 0, "dropout": 0}
     change_params(project, {"live": {"delay_s": 0.5, "training": changes}})
     with mock.patch("polyphony.model.live.train.patiences_for", return_value=[1]):
         run_stages(project, "train_live")
@@ -62,7 +62,7 @@ def test_cutting_a_video_short_changes_no_decision_and_none_is_late(restless):
     model = polyphony.load(restless)
     pictures = pictures_of(first_test_video(restless))
     events, _ = pushed(model, pictures)
-    assert any(event.start_s > 0 for event in events)
+    assert len(events) > 4
     assert all(0 <= event.decided_s - event.start_s <= 0.5 + 1e-9 for event in events)
     for stream in model.streams:
         own = [event for event in events if event.stream == stream]
